@@ -1,0 +1,89 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reviser.cli.shared import RELEASE, After, AsJson, Before, Plans, app, print_json, root
+
+if TYPE_CHECKING:
+    from reviser.revision.release import Release
+
+
+@app.command(rich_help_panel=RELEASE)
+def diff(
+    ctx: typer.Context,
+    plans: Plans = None,
+    before: Before = None,
+    after: After = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each revision's change, with the model's reason and any flags."""
+    from dataclasses import asdict
+
+    from reviser.render.terminal import show_changes
+    from reviser.revision.versions import Versions
+    from reviser.workspace import open_project
+
+    store, project = open_project(root(ctx))
+    versions = Versions(store)
+    changes = [versions.change(plan, before, after) for plan in project.select(plans)]
+    changes = [change for change in changes if plans or change.before != change.after]
+    if as_json:
+        about = [asdict(c.revision) if c.revision else {"plan": c.plan.name} for c in changes]
+        print_json({"plans": [a | {"diff": c.diff()} for a, c in zip(about, changes, strict=True)]})
+    else:
+        show_changes(changes)
+
+
+@app.command(rich_help_panel=RELEASE)
+def history(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) -> None:
+    """List each plan's versions, decisions, promotions and rollbacks."""
+    from reviser.render.terminal import show_rows
+    from reviser.revision import versions
+    from reviser.workspace import open_project
+
+    store, project = open_project(root(ctx))
+    events = versions.history(store, [plan.name for plan in project.select(plans)])
+    if as_json:
+        print_json({"events": events})
+    else:
+        show_rows(events)
+
+
+@app.command(rich_help_panel=RELEASE)
+def promote(
+    ctx: typer.Context,
+    plans: Plans = None,
+    version: Annotated[
+        str | None,
+        typer.Option(
+            "--version", metavar="VERSION", help="Write this version, whatever the gate said."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write accepted revisions to the plan files, unless those were edited meanwhile."""
+    from reviser.revision import release
+    from reviser.workspace import open_workspace
+
+    with open_workspace(root(ctx)) as workspace:
+        _show(release.promote(workspace, plans, version), "promote", as_json)
+
+
+@app.command(rich_help_panel=RELEASE)
+def rollback(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) -> None:
+    """Undo each plan's last promotion."""
+    from reviser.revision import release
+    from reviser.workspace import open_workspace
+
+    with open_workspace(root(ctx)) as workspace:
+        _show(release.rollback(workspace, plans), "roll back", as_json)
+
+
+def _show(releases: "list[Release]", verb: str, as_json: bool) -> None:
+    from reviser.render.text import printable
+
+    if as_json:
+        print_json({"plans": [vars(release) for release in releases]})
+    else:
+        lines = [f"{r.file}: {r.previous} -> {r.version}" for r in releases]
+        print(printable("\n".join(lines)) or f"Nothing to {verb}.")

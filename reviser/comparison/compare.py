@@ -1,0 +1,186 @@
+"""Comparing two versions of each plan on all its variants."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from reviser.comparison.tally import Splits, Tally, splits
+from reviser.execution.jobs import Job
+from reviser.records import Json, dumps, utc_now, version_of
+from reviser.records.pairs import Pair
+from reviser.revision.decisions import Decision
+from reviser.revision.versions import Change, Versions
+from reviser.store import Store, insert
+from reviser.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class PlanComparison:
+    plan: str
+    decision: Decision
+    detail: str
+    before_version: str
+    after_version: str
+    seen: Tally
+    unseen: Tally
+    completion: Splits | None
+    reason: str | None
+    flags: list[str]
+    diff: str
+    """The proposed change, even where the gate held it back."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    seen: Tally
+    unseen: Tally
+    plans: list[PlanComparison]
+    completion: Splits | None
+    """Variants with no expectation: how many complete. This is not accuracy."""
+    repaired: Splits | None
+    """The part of the totals from plans that were invalid."""
+    already_valid: Splits | None
+    """The rest, given only when some plans were invalid."""
+    held_back: Splits | None
+    """What the rejected revisions would have done. None of it is in the totals."""
+    spend: dict[str, Json]
+    """The `calls`, `input_tokens`, `output_tokens` and `cost` behind these revisions."""
+    pairs: list[Pair]
+
+    @property
+    def regressions(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.change in ("broken", "lost")]
+
+    def to_json(self) -> dict[str, Json]:
+        found = [{"plan": p.plan, "variant": p.variant, "split": p.split} for p in self.regressions]
+        document = asdict(replace(self, pairs=[])) | {"regressions": found}
+        del document["pairs"]
+        return document
+
+
+def compare(
+    workspace: Workspace,
+    names: Sequence[str] | None = None,
+    before: str | None = None,
+    after: str | None = None,
+) -> Comparison:
+    """Run whatever is missing, and compare. `before` and `after` name versions."""
+    versions = Versions(workspace.store)
+    proposed = [versions.change(plan, before, after) for plan in workspace.project.select(names)]
+    held = [c for c in proposed if not (before or after) and _held_back(c)]
+    changes = [replace(c, after=c.before) if c in held else c for c in proposed]
+    workspace.add_versions([(c.plan.name, s) for c in changes for s in (c.before, c.after)], "file")
+
+    def run(some: list[Change], label: str) -> list[Pair]:
+        cases = [(c.plan, v, c.before, c.after) for c in some for v in c.plan.variants]
+        return workspace.pairs(cases, label)
+
+    pairs = run(changes, "Comparing")
+    _keep(workspace.store, changes, pairs)
+    return _summarise(workspace.store, changes, proposed, pairs, run(held, "Held back"))
+
+
+def noise(workspace: Workspace, names: Sequence[str] | None = None) -> Comparison:
+    """Each plan against a second run of itself: the change that luck alone makes."""
+    plans = workspace.project.select(names)
+    jobs = [Job.of(plan, variant) for plan in plans for variant in plan.variants]
+    first = workspace.executor.verdicts(jobs, "Running")
+    second = workspace.executor.verdicts([replace(job, repeat=1) for job in jobs], "Running again")
+    pairs = [
+        Pair(job.plan, job.variant.id, job.variant.split, one, other)
+        for job, one, other in zip(jobs, first, second, strict=True)
+    ]
+    changes = [Change(plan, plan.source, plan.source) for plan in plans]
+    return _summarise(workspace.store, changes, changes, pairs, [])
+
+
+def _held_back(change: Change) -> bool:
+    rejected = change.revision is not None and change.revision.decision == "rejected"
+    return rejected and change.after != change.plan.source
+
+
+def _summarise(
+    store: Store, changes: list[Change], proposed: list[Change], pairs: list[Pair], held: list[Pair]
+) -> Comparison:
+    by_plan = defaultdict(list)
+    for pair in pairs:
+        by_plan[pair.plan].append(pair)
+    labelled = _labelled(pairs)
+    repaired = [pair for pair in labelled if pair.before.status == "invalid"]
+    valid = [pair for pair in labelled if pair.before.status != "invalid"]
+    total = splits(labelled)
+    return Comparison(
+        seen=total.seen,
+        unseen=total.unseen,
+        plans=[_plan(c, p, by_plan[c.plan.name]) for c, p in zip(changes, proposed, strict=True)],
+        completion=_completion(pairs),
+        repaired=splits(repaired) if repaired else None,
+        already_valid=splits(valid) if repaired else None,
+        held_back=splits(_labelled(held)) if _labelled(held) else None,
+        spend=_spend(store, [call for c in changes if c.revision for call in c.revision.call_ids]),
+        pairs=pairs,
+    )
+
+
+def _plan(change: Change, proposed: Change, pairs: list[Pair]) -> PlanComparison:
+    revision, accuracy = change.revision, splits(_labelled(pairs))
+    otherwise = "not revised" if change.before == change.after else "edited by hand"
+    return PlanComparison(
+        plan=change.plan.name,
+        decision=revision.decision if revision else "skipped",
+        detail=revision.detail if revision else otherwise,
+        before_version=version_of(change.before),
+        after_version=version_of(change.after),
+        seen=accuracy.seen,
+        unseen=accuracy.unseen,
+        completion=_completion(pairs),
+        reason=revision.reason if revision else None,
+        flags=revision.flags if revision else [],
+        diff=proposed.diff(),
+    )
+
+
+def _labelled(pairs: list[Pair]) -> list[Pair]:
+    return [pair for pair in pairs if pair.before.labelled]
+
+
+def _completion(pairs: list[Pair]) -> Splits | None:
+    unlabelled = [pair for pair in pairs if not pair.before.labelled]
+    return splits(unlabelled) if unlabelled else None
+
+
+def _spend(store: Store, calls: list[str]) -> dict[str, Json]:
+    """A sum is null when any part of it is unknown."""
+    sums = ", ".join(
+        f"CASE WHEN count({name}) = count(*) THEN coalesce(sum({name}), 0) END AS {name}"
+        for name in ("input_tokens", "output_tokens", "cost")
+    )
+    sql = f"""SELECT count(*) AS calls, {sums} FROM model_calls
+        WHERE call_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+    return store.query(sql, [dumps(calls)])[0]
+
+
+def _keep(store: Store, changes: list[Change], pairs: list[Pair]) -> None:
+    versions = {c.plan.name: (version_of(c.before), version_of(c.after)) for c in changes}
+    now = utc_now()
+    records = [
+        {
+            "plan": pair.plan,
+            "variant": pair.variant,
+            "split": pair.split,
+            "before_version": versions[pair.plan][0],
+            "after_version": versions[pair.plan][1],
+            "before_run": pair.before.run_id,
+            "after_run": pair.after.run_id,
+            "before": pair.before.outcome,
+            "after": pair.after.outcome,
+            "change": pair.change,
+            "labelled": pair.before.labelled,
+            "created_at": now,
+        }
+        for pair in pairs
+    ]
+    with store.write() as con:
+        stale = "DELETE FROM _comparisons WHERE plan IN (SELECT unnest(?::VARCHAR[]))"
+        con.execute(stale, [list(versions)])
+        insert(con, "_comparisons", records)

@@ -1,0 +1,74 @@
+"""Counting pairs of runs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from reviser.comparison.statistics import Counts, interval
+from reviser.records.pairs import Pair
+
+
+@dataclass(frozen=True)
+class Tally:
+    runs: int
+    """The variants that could be compared."""
+    before: int
+    after: int
+    fixed: int
+    broken: int
+    gain: float
+    interval: tuple[float, float]
+    verdict: Literal["better", "worse", "inconclusive", "unchanged", "no data"]
+    unmeasurable: int
+    orchestration: dict[str, float] | None = None
+    """Mean orchestration accuracy `before` and `after`, over the `runs` that expect calls."""
+
+
+@dataclass(frozen=True)
+class Splits:
+    seen: Tally
+    unseen: Tally
+
+
+def splits(pairs: Sequence[Pair]) -> Splits:
+    return Splits(*(tally([p for p in pairs if p.split == side]) for side in ("seen", "unseen")))
+
+
+def tally(pairs: Sequence[Pair]) -> Tally:
+    counted = [pair for pair in pairs if pair.change not in ("lost", "unmeasurable")]
+    by_plan: dict[str, Counter[str]] = defaultdict(Counter)
+    for pair in counted:
+        by_plan[pair.plan][pair.change] += 1
+    plans = [Counts(seen.total(), seen["fixed"], seen["broken"]) for seen in by_plan.values()]
+    fixed, broken = sum(plan.fixed for plan in plans), sum(plan.broken for plan in plans)
+    before = sum(pair.before.good for pair in counted)
+    # The same version on both sides is the same runs, whose gain is exactly nothing.
+    unchanged = all(pair.before.run_id == pair.after.run_id for pair in counted)
+    low, high = (0.0, 0.0) if unchanged else interval(plans)
+    return Tally(
+        runs=len(counted),
+        before=before,
+        after=before + fixed - broken,
+        fixed=fixed,
+        broken=broken,
+        gain=round(100 * (fixed - broken) / len(counted), 2) if counted else 0.0,
+        interval=(round(low, 2), round(high, 2)),
+        verdict="no data" if not counted
+        else "unchanged" if unchanged
+        else "better" if low > 0
+        else "worse" if high < 0
+        else "inconclusive",
+        unmeasurable=sum("unmeasurable" in (p.before.outcome, p.after.outcome) for p in pairs),
+        orchestration=_orchestration(counted),
+    )  # fmt: skip
+
+
+def _orchestration(pairs: Sequence[Pair]) -> dict[str, float] | None:
+    scores = [(p.before.orchestration, p.after.orchestration) for p in pairs]
+    both = [(old or 0.0, new or 0.0) for old, new in scores if (old, new) != (None, None)]
+    if not both:
+        return None
+    before, after = (round(100 * fmean(side), 2) for side in zip(*both, strict=True))
+    return {"runs": len(both), "before": before, "after": after}

@@ -1,0 +1,5 @@
+"""What the seen runs say about each plan. The SQL that says it is in reports/."""
+
+from reviser.evidence.report import Example, Finding, Report, Summary, ToolFact, build_reports
+
+__all__ = ["Example", "Finding", "Report", "Summary", "ToolFact", "build_reports"]

@@ -1,0 +1,53 @@
+"""What the coordinator hands to a worker."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from reviser.execution.session import Fault
+from reviser.project.settings import Config
+from reviser.records import Plan, Variant, digest, version_of
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a worker needs to know of the project."""
+
+    root: Path
+    config: Config
+
+
+@dataclass(frozen=True)
+class Job:
+    """One version of a plan, on one variant."""
+
+    plan: str
+    source: str
+    variant: Variant
+    preconditions: str | None = None
+    repeat: int = 0
+    fault: Fault | None = None
+    mode: str = "stored"
+
+    @classmethod
+    def of(
+        cls, plan: Plan, variant: Variant, source: str | None = None, fault: Fault | None = None
+    ) -> "Job":
+        """A run of the plan's file or, given its `source`, of another version."""
+        source = plan.source if source is None else source
+        return cls(plan.name, source, variant, plan.preconditions, fault=fault)
+
+    @cached_property
+    def version(self) -> str:
+        return version_of(self.source)
+
+    @cached_property
+    def slot(self) -> str:
+        """A later run in the same slot supersedes an earlier one."""
+        fault = self.fault and (self.fault.tool, self.fault.error)
+        return digest(self.plan, self.version, self.variant.id, self.repeat, fault, self.mode)
+
+    @cached_property
+    def key(self) -> str:
+        """Within one environment, jobs with the same key are the same work."""
+        return digest(self.slot, self.variant.key, self.preconditions)

@@ -1,0 +1,177 @@
+"""Spreading jobs over worker processes on this machine."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, Any, cast
+
+from reviser.errors import InputError
+from reviser.execution.dependencies import Files
+from reviser.execution.jobs import Job, Setup
+from reviser.records import Catalogue, Run, utc_now
+
+Result = tuple[Job, Run, Files]
+_CHUNK = 16
+_GRACE_SECONDS = 5
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Worker:
+    """A process, the jobs that it owes, and a thread that forwards what it says."""
+
+    def __init__(self, setup: Setup, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        # -P keeps a project's calendar.py or email.py from shadowing the standard library.
+        command = [sys.executable, "-P", "-m", "reviser.execution.worker"]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.owed: deque[Job] = deque()
+        self.ready = self.timed_out = False
+        self.heard = time.monotonic()
+        self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._outbox.put(setup)
+        threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
+        threading.Thread(target=self._speak, daemon=True).start()
+
+    def give(self, jobs: list[Job]) -> None:
+        if not self.owed:
+            self.heard = time.monotonic()
+        self.owed.extend(jobs)
+        self._outbox.put(jobs)
+
+    def stop(self) -> None:
+        """An idle worker is let go, to close its tool servers; a busy one is killed."""
+        self._outbox.put(None)
+        if self.owed or not self.ready:
+            self.process.kill()
+
+    def _speak(self) -> None:
+        with suppress(OSError), cast(IO[bytes], self.process.stdin) as pipe:
+            while (message := self._outbox.get()) is not None:
+                pipe.write(pickle.dumps(message))
+                pipe.flush()
+
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+        with (
+            suppress(EOFError, pickle.UnpicklingError),
+            cast(IO[bytes], self.process.stdout) as pipe,
+        ):
+            while True:
+                inbox.put((self, pickle.load(pipe)))
+        self.process.wait()
+        inbox.put((self, None))
+
+
+class LocalPool:
+    """Workers start when first needed. One that hangs or dies is replaced."""
+
+    def __init__(self, setup: Setup, size: int | None = None) -> None:
+        self._setup, self._size = setup, size or cores()
+        self._workers: list[_Worker] = []
+        self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
+        self._description: tuple[Catalogue, Files] | None = None
+
+    def start(self, jobs: int) -> None:
+        """Have workers for this many jobs on their way."""
+        while len(self._workers) < min(self._size, -(-jobs // 4)):
+            self._workers.append(_Worker(self._setup, self._inbox))
+
+    def describe(self) -> tuple[Catalogue, Files]:
+        """The tools, and the files that loading them read."""
+        self.start(1)
+        while not self._description:
+            self._greet(*self._receive())
+        return self._description
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        """Each job's result, in the order of finishing."""
+        waiting, left = deque(jobs), len(jobs)
+        died: set[str] = set()
+        try:
+            while left:
+                self.start(left)
+                for worker in self._workers:
+                    if waiting and worker.ready and len(worker.owed) <= 1:
+                        size = max(1, min(_CHUNK, len(waiting) // (2 * self._size)))
+                        worker.give([waiting.popleft() for _ in range(size)])
+                worker, message = self._receive()
+                if not worker.ready:
+                    self._greet(worker, message)
+                elif message:
+                    left -= 1
+                    yield worker.owed.popleft(), message[0], message[1]
+                else:
+                    self._workers.remove(worker)
+                    worker.stop()
+                    if worker.owed and (worker.timed_out or worker.owed[0].key in died):
+                        left -= 1
+                        yield worker.owed[0], self._lost(worker), {}
+                        worker.owed.popleft()
+                    elif worker.owed:
+                        died.add(worker.owed[0].key)
+                    waiting.extendleft(reversed(worker.owed))
+        finally:
+            if left:
+                self.close()
+
+    def close(self) -> None:
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            try:
+                worker.process.wait(_GRACE_SECONDS)
+            except subprocess.TimeoutExpired:
+                worker.process.kill()
+
+    def _receive(self) -> tuple[_Worker, Any]:
+        """The next message; None says that its worker has ended."""
+        patience = self._setup.config.limits.run_seconds + _GRACE_SECONDS
+        while True:
+            try:
+                worker, message = self._inbox.get(timeout=0.5)
+            except queue.Empty:
+                for worker in self._workers:
+                    if (
+                        worker.owed or not worker.ready
+                    ) and time.monotonic() - worker.heard > patience:
+                        worker.timed_out = True
+                        worker.process.kill()
+                continue
+            if worker in self._workers:
+                worker.heard = time.monotonic()
+                return worker, message
+
+    def _greet(self, worker: _Worker, message: Any) -> None:
+        if isinstance(message, tuple):
+            worker.ready, self._description = True, message
+            return None
+        self._workers.remove(worker)
+        worker.stop()
+        if message is None and worker.process.returncode == -9 and not worker.timed_out:
+            return self.start(1)  # killed from outside, which says nothing of the tools
+        self.close()
+        how = "hung" if worker.timed_out else f"exited with code {worker.process.returncode}"
+        raise message or InputError(f"reviser.toml: the process that loads the tools {how}")
+
+    def _lost(self, worker: _Worker) -> Run:
+        run = Run(
+            labelled=bool(worker.owed[0].variant.expect), transient=True, started_at=utc_now()
+        )
+        if worker.timed_out:
+            run.status, run.outcome = "over_limit", "fail"
+            run.error = f"the run took more than {self._setup.config.limits.run_seconds:g} s"
+        else:
+            run.status, run.outcome = "crashed", "unmeasurable"
+            run.error = (
+                f"the worker process died twice on this run (code {worker.process.returncode})"
+            )
+        return run

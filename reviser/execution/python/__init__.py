@@ -1,0 +1,1 @@
+"""Python plans: reading them, instrumenting them, and running them in the sandbox."""

@@ -1,0 +1,110 @@
+"""The only door between a running plan and its tools: every call is limited and recorded here."""
+
+import json
+import signal
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from reviser.errors import Unmeasurable
+from reviser.execution.tools import World
+from reviser.project.settings.execution import Limits
+from reviser.records import Call, Catalogue, Json, Run, dumps
+
+
+class ToolFailed(Exception):
+    """A tool's error, which the plan sees as a RuntimeError."""
+
+
+class OverLimit(BaseException):
+    """Ends the run. It is no `Exception`, so that a tool's own handlers let it through."""
+
+    def __init__(self, message: str, transient: bool = False) -> None:
+        super().__init__(message)
+        self.transient = transient
+
+
+@dataclass(frozen=True)
+class Fault:
+    """An error to inject into the first call of a tool."""
+
+    tool: str
+    error: str
+
+
+class Session:
+    def __init__(
+        self, run: Run, world: World, tools: Catalogue, limits: Limits, fault: Fault | None = None
+    ) -> None:
+        self.run, self.world, self.tools = run, world, tools
+        self._limits, self._fault = limits, fault
+        self._deadline = time.monotonic() + limits.run_seconds
+
+    def call(
+        self, tool: str, args: Sequence[Json], kwargs: Mapping[str, Json], line: int | None = None
+    ) -> Json:
+        limits = self._limits
+        if len(self.run.calls) >= limits.calls:
+            self.run.line = line
+            raise OverLimit(f"more than {limits.calls} tool calls")
+        if time.monotonic() > self._deadline:
+            raise OverLimit(f"the run took more than {limits.run_seconds:g} s", transient=True)
+        names = list(self.tools[tool].parameters.get("properties", ()))
+        named = {**dict(zip(names, args, strict=False)), **kwargs}
+        call = Call(tool, json.loads(dumps(named)), line=line)
+        self.run.calls.append(call)
+        start = time.perf_counter()
+        try:
+            if len(named) < len(args) + len(kwargs):
+                raise TypeError(f"{tool} got too many positional arguments, or one argument twice")
+            if self._fault and self._fault.tool == tool:
+                injected, self._fault = self._fault.error, None
+                raise RuntimeError(injected)
+            with time_limit(limits.tool_seconds, tool):
+                call.result = _as_json(self.world.call(tool, named), tool)
+        except (OverLimit, Unmeasurable) as error:
+            call.error, self.run.line = str(error), line
+            raise
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            call.error = describe(error)
+            raise ToolFailed(call.error) from error
+        finally:
+            call.duration_ms = round((time.perf_counter() - start) * 1000, 3)
+        return call.result
+
+
+def describe(error: BaseException) -> str:
+    """An error's text, with its type wherever that adds something."""
+    plain = type(error) in (RuntimeError, Exception, Unmeasurable, OverLimit) and str(error)
+    return plain or f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+@contextmanager
+def time_limit(seconds: float, what: str) -> Iterator[None]:
+    """Interrupt user code that hangs. Where signals cannot, the pool kills the worker."""
+    if not hasattr(signal, "setitimer"):
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise OverLimit(f"{what} did not answer within {seconds:g} s", transient=True)
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _as_json(result: object, tool: str) -> Json:
+    """A copy, so that later changes to the world cannot rewrite the trace."""
+    try:
+        text = _encode(result)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RuntimeError(f"{tool} returned something that is not JSON: {error}") from None
+    return json.loads(text.encode(errors="replace"))
+
+
+_encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode

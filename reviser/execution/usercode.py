@@ -1,0 +1,39 @@
+"""Loading the Python files that the configuration names: tools and scorers, never plans."""
+
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from reviser.errors import InputError, Problem
+
+
+def load_module(path: Path) -> ModuleType:
+    """Execute a file afresh. Its neighbours can be imported, but shadow no installed module."""
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = ModuleType(f"reviser_user_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(_compiled(path), vars(module))
+    return module
+
+
+def blame(error: BaseException, root: Path, file: str) -> InputError:
+    """An error in user code, placed at the last of the project's lines that it passed."""
+    if isinstance(error, InputError):
+        return error
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    line = None
+    for name, number in places:
+        if Path(name).is_relative_to(root) and "site-packages" not in name:
+            file, line = Path(name).relative_to(root).as_posix(), number
+    return InputError(Problem(f"{type(error).__name__}: {error}", file, line))
+
+
+@cache
+def _compiled(path: Path) -> CodeType:
+    return compile(path.read_bytes(), str(path), "exec", dont_inherit=True)

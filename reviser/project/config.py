@@ -1,0 +1,60 @@
+"""Reading reviser.toml."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from reviser.errors import InputError, Problem
+from reviser.project.settings import Config
+from reviser.project.settings.execution import split_target
+from reviser.reading import explain, read_text
+
+FILE = "reviser.toml"
+
+
+def read_config(root: Path) -> Config:
+    if not (root / FILE).is_file():
+        cause = "not found; start a project with `reviser init`, or name one with -C DIR"
+        raise InputError(Problem(cause, str(root / FILE)))
+    text = read_text(root / FILE, FILE)
+    try:
+        config = TypeAdapter(Config).validate_python(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = int(found[1]) if found else text.rstrip().count("\n") + 1
+        raise InputError(Problem(f"not valid TOML: {error}", FILE, line)) from None
+    except ValidationError as error:
+        problems = [
+            Problem(cause, FILE, _line_of(text, [*keys, *re.findall(r"`(\w+)`", cause)]))
+            for keys, cause in explain(error)
+        ]
+        raise InputError(*problems) from None
+    named = {
+        ("context",): config.context,
+        ("tools", "python"): config.tools.python and split_target(config.tools.python)[0],
+        ("scoring", "python"): config.scoring.python and split_target(config.scoring.python)[0],
+        ("engine", "guide"): config.engine and config.engine.guide,
+    }
+    missing = [
+        Problem(
+            f"`{'.'.join(keys)}` names {file}, which does not exist", FILE, _line_of(text, keys)
+        )
+        for keys, file in named.items()
+        if isinstance(file, str) and not (root / file).is_file()
+    ]
+    if missing:
+        raise InputError(*missing)
+    return config
+
+
+def _line_of(text: str, keys: Sequence[str]) -> int:
+    """The line of the innermost of these nested keys that the text has."""
+    at = 0
+    for key in keys:
+        pattern = re.compile(rf"(?m)^[^#\n]*?(?<![\w-]){re.escape(key)}[\"']?\s*[=.\]]")
+        if found := pattern.search(text, at):
+            at = found.start()
+    return text.count("\n", 0, at) + 1

@@ -1,0 +1,31 @@
+"""What reviser.toml may say.
+
+These are standard dataclasses, so that a worker can receive them without importing pydantic.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reviser.project.settings.base import Section
+from reviser.project.settings.execution import Engine, Limits, Scoring, Tools
+from reviser.project.settings.models import Price, Provider
+from reviser.project.settings.revision import Privacy, RequestSettings
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    context: str | None = None
+    now: datetime | None = None
+    model: str | None = None
+    repeats: int = 1
+    tools: Tools = field(default_factory=Tools)
+    limits: Limits = field(default_factory=Limits)
+    scoring: Scoring = field(default_factory=Scoring)
+    engine: Engine | None = None
+    provider: Provider = field(default_factory=Provider)
+    prices: dict[str, Price] = field(default_factory=dict)
+    request: RequestSettings = field(default_factory=RequestSettings)
+    privacy: Privacy = field(default_factory=Privacy)
+
+    def __post_init__(self) -> None:
+        self.require_positive("repeats")

@@ -1,0 +1,95 @@
+"""Reading variants.jsonl."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from reviser.errors import Problem
+from reviser.reading import explain, read_records
+from reviser.records import Json, Status, Variant, digest, input_key, split_of
+from reviser.records.plan import Split
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class _Call(_Strict):
+    tool: str
+    args: dict[str, Json] = Field(default_factory=dict)
+
+
+class _Recorded(_Strict):
+    tool: str
+    args: Json = None
+    result: Json = None
+    error: str | None = None
+
+
+class _Expect(_Strict):
+    output: Json = None
+    effects: list[_Call] | None = None
+    calls: list[_Call] | None = None
+    status: Status | None = None
+
+
+class _Variant(_Strict):
+    id: str | None = None
+    input: Json
+    split: Split | None = None
+    state: Json = None
+    expect: _Expect | None = None
+    now: datetime | None = None
+    recording: list[_Recorded] | None = None
+    note: str | None = None
+
+
+def read_variants(path: Path, name: str) -> tuple[list[Variant], list[Problem]]:
+    """The file's sound variants, and what is wrong with the others."""
+    by_id: dict[str, Variant] = {}
+    by_input: dict[str, Variant] = {}
+    problems = []
+    for record in read_records(path, name):
+        if isinstance(record, Problem):
+            problems.append(record)
+            continue
+        line, value = record
+        try:
+            variant = _variant(_Variant.model_validate(value), line)
+        except ValidationError as error:
+            problems += [Problem(cause, name, line) for _, cause in explain(error)]
+            continue
+        first = by_id.setdefault(variant.id, variant)
+        twin = by_input.setdefault(input_key(variant.input), variant)
+        if first is not variant:
+            cause = f"line {first.line} is also variant {variant.id}; give each its own `id`"
+            problems.append(Problem(cause, name, line))
+        elif twin.split != variant.split:
+            cause = (
+                f"this variant is {variant.split}, but line {twin.line} has the same input and is "
+                f"{twin.split}; give both the same `split`"
+            )
+            problems.append(Problem(cause, name, line))
+    return list(by_id.values()), problems
+
+
+def _variant(given: _Variant, line: int) -> Variant:
+    expect = {}
+    if given.expect:
+        # An expected output of null is an expectation; any other null is an absence.
+        stated = given.expect.model_fields_set & {"output"}
+        expect = {
+            k: v for k, v in given.expect.model_dump().items() if v is not None or k in stated
+        }
+    recording = None if given.recording is None else [c.model_dump() for c in given.recording]
+    return Variant(
+        id=given.id or digest(given.input, given.state, given.now, recording)[:8],
+        input=given.input,
+        split=given.split or split_of(given.input),
+        state=given.state,
+        expect=expect,
+        now=given.now,
+        recording=recording,
+        line=line,
+    )

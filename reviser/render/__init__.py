@@ -1,0 +1,1 @@
+"""Showing results to people. Trace text stays text in every medium."""

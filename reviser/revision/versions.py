@@ -1,0 +1,100 @@
+"""Naming versions, and choosing the two that a diff or a comparison is about."""
+
+import difflib
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reviser.errors import InputError
+from reviser.reading import read_text
+from reviser.records import Plan, version_of
+from reviser.revision.decisions import Revision, standing
+from reviser.store import Row, Store
+from reviser.store.plans import latest_releases, sources
+
+
+@dataclass(frozen=True)
+class Change:
+    """Two sources of a plan, and the revision that led from one to the other, if any did."""
+
+    plan: Plan
+    before: str
+    after: str
+    revision: Revision | None = None
+
+    def diff(self) -> str:
+        labels = [f"{self.plan.file} ({version_of(s)})" for s in (self.before, self.after)]
+        sides = [source.splitlines() for source in (self.before, self.after)]
+        lines = difflib.unified_diff(sides[0], sides[1], labels[0], labels[1], lineterm="")
+        return "".join(f"{line}\n" for line in lines)
+
+
+class Versions:
+    def __init__(self, store: Store) -> None:
+        self._sources = sources(store)
+        self.revisions = standing(store)
+        with store.read() as con:
+            self._releases = latest_releases(con)
+
+    def change(self, plan: Plan, before: str | None = None, after: str | None = None) -> Change:
+        """By default, the standing revision; failing that, the last edit of the file."""
+        revision = self.revisions.get(plan.name)
+        if before or after:
+            old, new = self.source(plan, before or "current"), self.source(plan, after or "current")
+            same = revision and (revision.base, revision.version) == (
+                version_of(old),
+                version_of(new),
+            )
+            return Change(plan, old, new, revision if same else None)
+        if revision and plan.version in (revision.base, revision.version):
+            old = self._sources[plan.name, revision.base]
+            return Change(
+                plan, old, self._sources[plan.name, revision.version or revision.base], revision
+            )
+        undone = self._releases[plan.name]["action"] == "rolled back"
+        return Change(plan, plan.source if undone else self.source(plan, "previous"), plan.source)
+
+    def source(self, plan: Plan, name: str) -> str:
+        """The source that `current`, `previous`, `revised`, `git:REF`, an id or a file names."""
+        if name == "current":
+            return plan.source
+        if name == "previous":
+            return self._sources[plan.name, self._releases[plan.name]["previous"] or plan.version]
+        if name == "revised":
+            revision = self.revisions.get(plan.name)
+            return self._sources[plan.name, (revision and revision.version) or plan.version]
+        if name.startswith("git:"):
+            return _from_git(plan, name.removeprefix("git:"))
+        found = [s for (p, v), s in self._sources.items() if p == plan.name and v.startswith(name)]
+        if len(found) == 1:
+            return found[0]
+        if not found and Path(name).is_file():
+            return read_text(Path(name))
+        raise InputError(
+            f"{name!r} names {'several versions' if found else 'no version'} of {plan.name}; give "
+            "current, previous, revised, git:REF, a file, or an id from `reviser history`"
+        )
+
+
+def history(store: Store, plans: Sequence[str]) -> list[Row]:
+    """What has happened to these plans, oldest first."""
+    sql = "FROM history WHERE plan IN (SELECT unnest(?::VARCHAR[])) ORDER BY plan, created_at"
+    return store.query(sql, [list(plans)])
+
+
+def _from_git(plan: Plan, ref: str) -> str:
+    def git(*args: str) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(["git", *args], cwd=plan.path.parent, capture_output=True)
+        except OSError as error:
+            raise InputError(f"git:{ref} needs git: {error.strerror}") from None
+
+    commit = git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    if commit.returncode:
+        raise InputError(f"git:{ref}: {commit.stderr.decode(errors='replace').strip()}")
+    shown = git("show", f"{commit.stdout.decode().strip()}:./{plan.path.name}")
+    # A plan that the commit lacks is new, and so has no earlier self to fall short of.
+    if shown.returncode:
+        return plan.source
+    return shown.stdout.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -1,0 +1,80 @@
+"""`run`: every variant of the chosen plans, summed up."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reviser.execution.jobs import Job
+from reviser.execution.validation import fatal_faults
+from reviser.progress import log
+from reviser.records.pairs import Verdict
+from reviser.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Count:
+    runs: int
+    passed: int
+    failed: int
+    """Labelled runs that failed. `passed / (passed + failed)` is the accuracy."""
+    unlabelled: int
+    completed: int
+    """Of the unlabelled runs."""
+    unmeasurable: int
+
+    @classmethod
+    def of(cls, verdicts: Sequence[Verdict]) -> "Count":
+        measured = [v for v in verdicts if v.outcome != "unmeasurable"]
+        return cls(
+            runs=len(verdicts),
+            passed=sum(v.labelled and v.good for v in measured),
+            failed=sum(v.labelled and not v.good for v in measured),
+            unlabelled=sum(not v.labelled for v in measured),
+            completed=sum(not v.labelled and v.good for v in measured),
+            unmeasurable=len(verdicts) - len(measured),
+        )
+
+
+@dataclass(frozen=True)
+class PlanCount:
+    plan: str
+    version: str
+    seen: Count
+    unseen: Count
+
+
+@dataclass(frozen=True)
+class Ran:
+    runs: int
+    executed: int
+    """The rest were stored already, and nothing that they depend on has changed."""
+    seen: Count
+    unseen: Count
+    plans: list[PlanCount]
+    run_ids: list[str]
+
+
+def run(workspace: Workspace, names: Sequence[str] | None = None, split: str | None = None) -> Ran:
+    plans = workspace.project.select(names)
+    jobs = [Job.of(plan, v) for plan in plans for v in plan.variants if split in (None, v.split)]
+    verdicts = workspace.executor.verdicts(jobs)
+    groups: dict[tuple[str | None, str], list[Verdict]] = defaultdict(list)
+    for job, verdict in zip(jobs, verdicts, strict=True):
+        groups[job.plan, job.variant.split].append(verdict)
+        groups[None, job.variant.split].append(verdict)
+    for plan in plans:
+        own = groups[plan.name, "seen"] + groups[plan.name, "unseen"]
+        if any(verdict.status == "invalid" for verdict in own):
+            for line, cause in fatal_faults(workspace.setup, plan.source) or [
+                (None, str(own[0].error))
+            ]:
+                log.warning("%s:%s: %s", plan.file, line or 1, cause)
+        elif missed := [verdict for verdict in own if verdict.outcome == "unmeasurable"]:
+            log.warning("%s: %d unmeasurable, such as: %s", plan.name, len(missed), missed[0].error)
+
+    def counts(plan: str | None) -> tuple[Count, Count]:
+        return Count.of(groups[plan, "seen"]), Count.of(groups[plan, "unseen"])
+
+    by_plan = [PlanCount(plan.name, plan.version, *counts(plan.name)) for plan in plans]
+    ids = [verdict.run_id for verdict in verdicts]
+    return Ran(len(jobs), workspace.executor.executed, *counts(None), by_plan, ids)

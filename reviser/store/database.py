@@ -1,0 +1,159 @@
+"""Connections to the store.
+
+In DuckDB a writer shuts out every other process, and a reader shuts out writers. So connections
+are short, never held across a run or a model call, and whoever finds the file locked waits.
+"""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import duckdb
+
+from reviser.errors import Incomplete, InputError, Problem
+from reviser.progress import log
+from reviser.records import dumps
+from reviser.store import schema
+
+Connection: TypeAlias = duckdb.DuckDBPyConnection
+Row: TypeAlias = dict[str, Any]
+
+LOCK_WAIT_SECONDS = 120
+_NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+# Older DuckDB clients can open this storage version.
+_WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
+# read_only alone would still let a query read and write files.
+_READER = _NO_EXTENSIONS | {"enable_external_access": "false", "lock_configuration": "true"}
+# One process cannot hold a file open for reading and for writing at once.
+_ONE_CONNECTION = threading.RLock()
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.path = root / ".reviser" / "store.duckdb"
+        self._ready = False
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction: all of it is stored, or none."""
+        if not self.path.exists():
+            self._create()
+        with self._connect(self.path, read_only=False) as con:
+            if not self._ready:
+                schema.upgrade(con, self.path)
+                self._ready = True
+            con.begin()
+            yield con
+            con.commit()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection that can change nothing and reach no other file."""
+        if self.path.exists():
+            with self._connect(self.path, read_only=True) as con:
+                self._ready = self._ready or schema.is_current(con, self.path)
+                if self._ready:
+                    yield con
+                    return
+        with self.write():
+            pass
+        with self._connect(self.path, read_only=True) as con:
+            yield con
+
+    def query(self, sql: str, parameters: object = None) -> list[Row]:
+        with self.read() as con:
+            return rows(con, sql, parameters)
+
+    @contextmanager
+    def turn(self) -> Iterator[bool]:
+        """Queue behind any other command that is changing this project; say if there was one."""
+        import filelock
+
+        self.path.parent.mkdir(exist_ok=True)
+        lock = filelock.FileLock(self.path.with_name("lock"))
+        waited = False
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            log.warning("Waiting for another reviser command in this project to finish.")
+            waited = True
+            lock.acquire()
+        try:
+            yield waited
+        finally:
+            lock.release()
+
+    def _create(self) -> None:
+        """Make the empty file aside, so that a kill cannot leave half a header behind."""
+        self.path.parent.mkdir(exist_ok=True)
+        self.path.with_name(".gitignore").write_text("*\n")
+        draft = self.path.with_name(f"new-{random.getrandbits(64):x}.duckdb")
+        try:
+            with self._connect(draft, read_only=False):
+                pass
+            with suppress(FileExistsError):
+                try:
+                    self.path.hardlink_to(draft)
+                except (PermissionError, NotImplementedError):  # a file system without links
+                    draft.rename(self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def _connect(self, path: Path, read_only: bool) -> Iterator[Connection]:
+        try:
+            with _ONE_CONNECTION, _open(path, read_only) as con:
+                yield con
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            raise Incomplete(
+                f"{self.path}: {error}\nWhat was stored before is safe. "
+                "Remove the cause, and run the same command again."
+            ) from error
+
+
+def _open(path: Path, read_only: bool) -> Connection:
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return duckdb.connect(path, read_only, dict(_READER if read_only else _WRITER))
+        except duckdb.IOException as error:
+            if "not a valid DuckDB" in str(error):
+                cause = "not a DuckDB file; restore it, or move it away to start a new store"
+                raise InputError(Problem(cause, str(path))) from error
+            locked = "lock" in str(error) or "another process" in str(error)
+            if not locked or time.monotonic() > deadline:
+                raise
+            time.sleep(random.uniform(0.01, 0.1))
+
+
+def rows(con: Connection, sql: str, parameters: object = None) -> list[Row]:
+    """A query's rows, with JSON columns decoded."""
+    result = con.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    encoded = [column[0] for column in result.description if str(column[1]) == "JSON"]
+    found = [dict(zip(names, values, strict=True)) for values in result.fetchall()]
+    for row in found:
+        for name in encoded:
+            if row[name] is not None:
+                row[name] = json.loads(row[name])
+    return found
+
+
+def insert(con: Connection, table: str, records: Sequence[Mapping[str, object]]) -> None:
+    """Append rows, sent as one JSON text: hundreds of times faster than `executemany`.
+
+    Keys that the table lacks are ignored, and columns that a record lacks are null.
+    """
+    if not records:
+        return
+    columns = con.execute(f"FROM {table} LIMIT 0").description
+    shape = dumps([{column[0]: str(column[1]) for column in columns}])
+    text = dumps(records).encode(errors="replace").decode()  # DuckDB refuses lone surrogates
+    con.execute(
+        f"INSERT INTO {table} SELECT r.* FROM (SELECT unnest(from_json(?, '{shape}')) AS r)", [text]
+    )

@@ -1,0 +1,97 @@
+"""A project, its store and the means to run its plans: what every later stage works on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from reviser.errors import InputError, Problem
+from reviser.execution.executor import Executor
+from reviser.execution.jobs import Job, Setup
+from reviser.execution.pool import LocalPool
+from reviser.execution.validation import outline_of
+from reviser.project import Project, load_project
+from reviser.records import Plan, Variant
+from reviser.records.pairs import Pair
+from reviser.store import Store
+from reviser.store.plans import add_versions, sync
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    fresh: bool = False
+    """Run again even what is stored and unchanged."""
+    workers: int | None = None
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run on."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    project: Project
+    store: Store
+    executor: Executor
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.project.root, self.project.config)
+
+    def add_versions(self, sources: Sequence[tuple[str, str]], origin: str) -> None:
+        """Store each (plan, source) as a version."""
+        if sources:
+            with self.store.write() as con:
+                add_versions(con, sources, origin, partial(outline_of, self.setup))
+
+    def pairs(self, cases: Sequence[tuple[Plan, Variant, str, str]], label: str) -> list[Pair]:
+        """Run each (plan, variant) under a source before and a source after."""
+        jobs = [
+            Job.of(plan, variant, case[side]) for side in (0, 1) for plan, variant, *case in cases
+        ]
+        verdicts = self.executor.verdicts(jobs, label)
+        return [
+            Pair(plan.name, variant.id, variant.split, verdicts[n], verdicts[len(cases) + n])
+            for n, (plan, variant, _, _) in enumerate(cases)
+        ]
+
+
+@contextmanager
+def open_workspace(root: Path, options: RunOptions | None = None) -> Iterator[Workspace]:
+    """Take the project's turn for writing. Other writers queue; readers do not."""
+    options = options or RunOptions()
+    project = load_project(root)
+    store = Store(project.root)
+    setup = Setup(project.root, project.config)
+    pool = LocalPool(setup, options.workers)
+    try:
+        if not store.path.exists():
+            pool.start(sum(len(plan.variants) for plan in project.plans.values()))
+        with store.turn() as waited:
+            project = load_project(root) if waited else project
+            _sync(store, project)
+            yield Workspace(project, store, Executor(setup, store, pool, options.fresh))
+    finally:
+        pool.close()
+
+
+def open_project(root: Path) -> tuple[Store, Project]:
+    """For reading only: it waits for no other command."""
+    project = load_project(root)
+    store = Store(project.root)
+    _sync(store, project)
+    return store, project
+
+
+def open_store(root: Path, create: bool = False) -> tuple[Store, Project | None]:
+    """The store, in step with the project if there is one: ingested traces need none."""
+    if (root / "reviser.toml").exists():
+        return open_project(root)
+    store = Store(root.resolve())
+    if not (create and root.is_dir()) and not store.path.exists():
+        cause = "has no reviser.toml and no store; try `reviser init`, `reviser ingest` or -C DIR"
+        raise InputError(Problem(cause, str(root.resolve())))
+    return store, None
+
+
+def _sync(store: Store, project: Project) -> None:
+    sync(store, project.plans.values(), partial(outline_of, Setup(project.root, project.config)))

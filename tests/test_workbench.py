@@ -1,0 +1,34 @@
+"""The known scores of an outside project, which an independent runner on CPython produced."""
+
+import shutil
+
+import pytest
+from kit import SHARED
+
+pytestmark = pytest.mark.skipif(not (SHARED / "workbench").is_dir(), reason="no shared data")
+
+
+@pytest.fixture
+def bench(folder):
+    for path in (SHARED / "workbench").rglob("*"):
+        if path.is_file():
+            copy = folder.root / path.relative_to(SHARED / "workbench")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+    return folder
+
+
+def test_original_world(bench):
+    ran = bench.json("run")
+    assert (ran["runs"], ran["seen"]["passed"], ran["unseen"]["passed"]) == (660, 310, 320)
+
+
+def test_drifted_world_before_and_after_the_baseline_replies(bench):
+    bench.write("reviser.toml", bench.read("drifted.toml"))
+    result = bench.json("improve", "--replies", "baseline-replies.jsonl")
+    seen, unseen = result["seen"], result["unseen"]
+    assert (seen["runs"], seen["before"], seen["after"]) == (326, 127, 299)
+    assert (unseen["runs"], unseen["before"], unseen["after"]) == (334, 127, 303)
+    assert (unseen["broken"], unseen["gain"]) == (0, pytest.approx(52.7, abs=0.05))
+    assert unseen["interval"] == pytest.approx([43, 62], abs=1.5)
+    assert sum(plan["decision"] == "accepted" for plan in result["plans"]) == 51
