@@ -7,8 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from reviser.execution.python.bridges import bridge
-from reviser.execution.python.outline import assumption, counted, parse
+from reviser.execution.python.outline import assumption, counted
 from reviser.execution.python.splice import Splicer
+from reviser.execution.python.syntax import syntax_of, walk
+
+_WATCHED = {ast.If, ast.IfExp, ast.While, ast.comprehension, ast.Assert, ast.ExceptHandler}
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,10 @@ class Program:
 
 @lru_cache(maxsize=256)
 def instrument(source: str) -> Program:
-    nodes = list(ast.walk(parse(source)))
+    syntax = syntax_of(source)
     splicer = Splicer(source)
     # Python 3.11 misplaces the nodes of f-strings, so their conditions go unwatched.
-    quoted = {id(n) for top in nodes if isinstance(top, ast.JoinedStr) for n in ast.walk(top)}
+    quoted = {id(n) for top in syntax.of(ast.JoinedStr) for n in walk(top)}
     branches: list[Branch] = []
 
     def watch(test: ast.expr, kind: str, name: str) -> None:
@@ -44,11 +47,11 @@ def instrument(source: str) -> Program:
         for index, operand in enumerate(operands):
             splicer.wrap(operand, f"_rv_operand({number}, {index}, (", "))")
 
-    simple = list(counted(nodes))
+    simple = list(counted(syntax))
     for statement in simple:
         splicer.wrap(statement, f"_rv_lines[{statement.lineno}] = 1; ")
-    for node in nodes:
-        if id(node) in quoted:
+    for node in syntax.nodes:
+        if type(node) not in _WATCHED or id(node) in quoted:
             continue
         if isinstance(node, ast.If | ast.IfExp | ast.While):
             if not isinstance(node.test, ast.Constant):
@@ -60,11 +63,11 @@ def instrument(source: str) -> Program:
             if node.msg:
                 splicer.wrap(node.msg, "_rv_stop(_rv_lines, _rv_log, str((", ")))")
             else:
-                splicer.wrap(node.test, "(", "), _rv_stop(_rv_lines, _rv_log, None)")
+                splicer.wrap(node, "", ", _rv_stop(_rv_lines, _rv_log, None)")
             watch(node.test, "assert", assumption(node))
-        elif isinstance(node, ast.ExceptHandler) and node.body[0] in simple:
+        elif isinstance(node, ast.ExceptHandler):
             branches.append(_watch_handler(splicer, node, len(branches)))
-    bridge(splicer, nodes, quoted)
+    bridge(splicer, syntax, quoted)
     body = splicer.result()
     return Program(_prelude_for(body), body, branches)
 
@@ -75,9 +78,17 @@ def _watch_handler(splicer: Splicer, handler: ast.ExceptHandler, number: int) ->
     if not handler.type:
         splicer.replace(start, start + len("except"), f"except BaseException as {name}")
     elif not handler.name:
-        colon = splicer.data.index(b":", splicer.span(handler.type)[1])
+        colon = splicer.token_after(handler.type)
         splicer.replace(colon, colon, f" as {name}")
-    splicer.wrap(handler.body[0], f"_rv_caught({number}, {name}); ")
+    # No line can be added, so the note goes in front of whatever the handler evaluates first.
+    note, first = f"_rv_caught({number}, {name})", handler.body[0]
+    while isinstance(first, ast.Try):
+        first = first.body[0]
+    if isinstance(first, ast.If | ast.For):
+        opening = first.test if isinstance(first, ast.If) else first.iter
+        splicer.wrap(opening, f"({note} or (", "))")
+    elif not hasattr(first, "body") and not isinstance(first, ast.Match):
+        splicer.wrap(first, f"{note}; ")
     caught = _label(splicer, handler.type) if handler.type else ""
     return Branch(handler.lineno, "except", f"except {caught}".strip(), ["error"])
 

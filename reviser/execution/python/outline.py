@@ -1,35 +1,19 @@
 """What a plan's source says without being run."""
 
 import ast
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-# What the sandbox can import, less the modules that only reach for files or the system.
-MODULES = (
-    "base64", "binascii", "bisect", "collections", "copy", "csv", "dataclasses", "datetime",
-    "decimal", "fnmatch", "functools", "hashlib", "itertools", "json", "math", "random", "re",
-    "statistics", "time", "tomllib", "typing", "unicodedata",
+from reviser.execution.python.gaps import MODULES, gaps
+from reviser.execution.python.syntax import Syntax, parse, syntax_of
+
+__all__ = ["MODULES", "Outline", "assumption", "counted", "fatal", "outline", "parse"]
+
+_SIMPLE: tuple[type[ast.stmt], ...] = (
+    ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.Raise, ast.Assert, ast.Pass,
+    ast.Break, ast.Continue, ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Delete,
 )  # fmt: skip
-_UNSUPPORTED = {
-    ast.Yield: "`yield`; build a list",
-    ast.YieldFrom: "`yield from`; build a list",
-    ast.Delete: "`del`; use .pop()",
-    ast.AsyncFunctionDef: "`async def`; tools are called without await",
-    ast.TryStar: "`except*`",
-}
-_COMPOUND = (
-    ast.If,
-    ast.For,
-    ast.While,
-    ast.Try,
-    ast.With,
-    ast.Match,
-    ast.FunctionDef,
-    ast.ClassDef,
-)
-RESERVED = "_rv_"
 
 
 @dataclass
@@ -45,47 +29,57 @@ class Outline:
     assumptions: list[tuple[int, str]] = field(default_factory=list)
 
 
-def parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
-
-
-def counted(nodes: list[ast.AST]) -> Iterator[ast.stmt]:
+def counted(syntax: Syntax) -> Iterator[ast.stmt]:
     """The simple statements inside functions, less their docstrings."""
-    inside = {id(n) for top in nodes if isinstance(top, ast.ClassDef) for n in top.body}
-    inside |= {id(n) for top in nodes if isinstance(top, ast.Module) for n in top.body}
-    for node in nodes:
-        if isinstance(node, ast.stmt) and not isinstance(node, _COMPOUND):
+    outside = {id(n) for n in syntax.tree.body}
+    outside |= {id(n) for top in syntax.of(ast.ClassDef) for n in top.body}
+    for kind in _SIMPLE:
+        for node in syntax.of(kind):
             docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-            if id(node) not in inside and not docstring:
+            if id(node) not in outside and not docstring:
                 yield node
 
 
 @lru_cache(maxsize=4096)
-def outline(source: str, entry: str = "run") -> Outline:
+def fatal(source: str, entry: str = "run") -> list[tuple[int, str]]:
+    """Why the plan cannot run at all."""
     if not source.strip():
-        return Outline([(1, "the plan is missing or empty; write it, or try `reviser draft`")])
+        return [(1, "the plan is missing or empty; write it, or try `reviser draft`")]
     try:
-        tree = parse(source)
+        syntax = syntax_of(source)
+        problems = sorted(set(gaps(syntax)))
     except SyntaxError as error:
-        return Outline([(error.lineno or 1, f"SyntaxError: {error.msg}")])
+        return [(error.lineno or 1, f"SyntaxError: {error.msg}")]
     except (ValueError, RecursionError, MemoryError) as error:
-        return Outline([(1, f"cannot be parsed: {error or 'nested too deeply'}")])
-    nodes = list(ast.walk(tree))
-    function = next(
-        (n for n in reversed(tree.body) if isinstance(n, ast.FunctionDef) and n.name == entry), None
-    )
-    problems = sorted(_unsupported(nodes))
+        return [(1, f"cannot be parsed: {str(error) or 'nested too deeply'}")]
+    function = _entry(syntax, entry)
     if not function or not _takes_two(function.args):
         problems.append((function.lineno if function else 1, f"needs `def {entry}(inputs, tools)`"))
+    return problems
+
+
+@lru_cache(maxsize=4096)
+def outline(source: str, entry: str = "run") -> Outline:
+    problems = fatal(source, entry)
+    try:
+        syntax = syntax_of(source)
+        assumptions = sorted((node.lineno, assumption(node)) for node in syntax.of(ast.Assert))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Outline(problems)
+    function = _entry(syntax, entry)
     root = function.args.args[1].arg if function and len(function.args.args) > 1 else "tools"
     return Outline(
         problems=problems,
-        lines=sorted({node.lineno for node in counted(nodes)}),
-        tools=sorted(_tools(nodes, root)),
-        keys=_keys(nodes),
-        assumptions=sorted((n.lineno, assumption(n)) for n in nodes if isinstance(n, ast.Assert)),
+        lines=sorted({node.lineno for node in counted(syntax)}),
+        tools=sorted(_tools(syntax, root)),
+        keys=_keys(syntax),
+        assumptions=assumptions,
     )
+
+
+def _entry(syntax: Syntax, name: str) -> ast.FunctionDef | None:
+    found = [n for n in syntax.tree.body if isinstance(n, ast.FunctionDef) and n.name == name]
+    return found[-1] if found else None
 
 
 def assumption(node: ast.Assert) -> str:
@@ -100,27 +94,7 @@ def _takes_two(args: ast.arguments) -> bool:
     return positional - len(args.defaults) <= 2 and (positional >= 2 or bool(args.vararg))
 
 
-def _unsupported(nodes: list[ast.AST]) -> Iterator[tuple[int, str]]:
-    classes = {node.name for node in nodes if isinstance(node, ast.ClassDef)} | {"object"}
-    for node in nodes:
-        if type(node) in _UNSUPPORTED:
-            yield getattr(node, "lineno", 1), f"the sandbox has no {_UNSUPPORTED[type(node)]}"
-        elif isinstance(node, ast.Name) and node.id.startswith(RESERVED):
-            yield node.lineno, f"names that start with {RESERVED} are reserved"
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            names = [a.name for a in node.names] if isinstance(node, ast.Import) else [node.module]
-            for name in names:
-                if name not in (*MODULES, "__future__"):
-                    yield node.lineno, f"cannot import {name}; plans have {', '.join(MODULES)}"
-        elif isinstance(node, ast.ClassDef):
-            for base in map(ast.unparse, node.bases):
-                if base not in classes:
-                    yield node.lineno, f"the sandbox cannot subclass {base}"
-        elif isinstance(node, ast.FunctionDef) and node.name == "__getattr__":
-            yield node.lineno, "the sandbox has no `__getattr__`"
-
-
-def _tools(nodes: list[ast.AST], root: str) -> Iterator[tuple[int, str, list[str]]]:
+def _tools(syntax: Syntax, root: str) -> Iterator[tuple[int, str, list[str]]]:
     """Follow `tools.a.b`, also through a name that only ever means `tools.a`."""
     aliases = {root: ""}
 
@@ -133,26 +107,25 @@ def _tools(nodes: list[ast.AST], root: str) -> Iterator[tuple[int, str, list[str
             return ".".join([aliases[node.id], *reversed(parts)]).strip(".")
         return None
 
-    bound = [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-    bound += [n.arg for n in nodes if isinstance(n, ast.arg)]
-    for node in nodes:
-        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name):
-            name = dotted(node.value)
-            if name and bound.count(target.id) == 1:
+    for assign in syntax.of(ast.Assign):
+        if isinstance(target := assign.targets[0], ast.Name):
+            name = dotted(assign.value)
+            if name and syntax.bound[target.id] == 1:
                 aliases[target.id] = name
-    calls = {id(node.func): node for node in nodes if isinstance(node, ast.Call)}
-    inner = {id(node.value) for node in nodes if isinstance(node, ast.Attribute)}
-    for node in nodes:
-        whole = isinstance(node, ast.Attribute) and id(node) not in inner
-        if (whole or id(node) in calls) and (name := dotted(node)):
-            call = calls.get(id(node))
-            keywords = [k.arg for k in call.keywords if k.arg] if call else []
-            yield getattr(node, "lineno", 1), name, keywords
+    inner = {id(node.value) for node in syntax.of(ast.Attribute)}
+    mentions: list[ast.expr] = [call.func for call in syntax.of(ast.Call)]
+    mentions += [
+        n for n in syntax.of(ast.Attribute) if not (id(n) in inner or id(n) in syntax.calls)
+    ]
+    for node in mentions:
+        if name := dotted(node):
+            call = syntax.calls.get(id(node))
+            yield node.lineno, name, [k.arg for k in call.keywords if k.arg] if call else []
 
 
-def _keys(nodes: list[ast.AST]) -> list[tuple[int, str]]:
+def _keys(syntax: Syntax) -> list[tuple[int, str]]:
     read, written = set(), set()
-    for node in nodes:
+    for node in (*syntax.of(ast.Subscript), *syntax.of(ast.Call), *syntax.of(ast.Dict)):
         match node:
             case ast.Subscript(slice=ast.Constant(value=str(key)), ctx=ast.Load()):
                 read.add((node.lineno, key))

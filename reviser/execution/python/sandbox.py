@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -11,10 +11,17 @@ from typing import Any
 import pydantic_monty as monty
 
 from reviser.execution.python.instrument import Branch, instrument
-from reviser.execution.python.outline import outline
+from reviser.execution.python.outline import fatal
 from reviser.execution.session import Session, ToolFailed
 from reviser.project.settings.execution import Limits
 from reviser.records import Json, Run
+
+_FAILED = re.compile(r"\0_rv_failed (\d{1,9})")
+# A tool's own "rate limit exceeded", raised again by the plan, must not match.
+_LIMIT = re.compile(
+    r"TimeoutError: \w+ time limit exceeded: |MemoryError: memory limit exceeded: "
+    r"|RuntimeError: suspension limit"
+)
 
 
 class Sandbox:
@@ -33,7 +40,7 @@ class Sandbox:
     ) -> None:
         """Call `entry(inputs, tools)`, and record how it ended in the session's run."""
         run = session.run
-        if problems := outline(source, entry).problems:
+        if problems := fatal(source, entry):
             run.status, run.line = "invalid", problems[0][0]
             run.error = "; ".join(f"line {line}: {cause}" for line, cause in problems)
             return
@@ -45,6 +52,8 @@ class Sandbox:
             try:
                 _drive(box, script, inputs, session)
             except monty.MontyCrashedError as error:
+                if run.status == "assumption_failed":
+                    return
                 run.status, run.error, run.transient = "over_limit", str(error), True
                 if not error.timed_out:
                     run.status, run.outcome = "crashed", "unmeasurable"
@@ -57,6 +66,7 @@ class _Script:
     """How many lines come before the plan."""
     length: int
     tools: dict[str, Callable[[], None]]
+    names: frozenset[str]
     branches: list[Branch]
 
     def plan_line(self, line: int) -> int | None:
@@ -80,7 +90,8 @@ def _script(source: str, entry: str, catalogue: tuple[str, ...]) -> _Script:
     head = f"{program.prelude}_rv_name = 'plan'; {'; '.join(setup)}\n"
     tail = f"\n({entry}(_rv_inputs, _rv_tools), _rv_lines, _rv_log)"
     length = source.count("\n") + 1
-    return _Script(head + program.body + tail, head.count("\n"), length, tools, program.branches)
+    code = head + program.body + tail
+    return _Script(code, head.count("\n"), length, tools, frozenset(names), program.branches)
 
 
 def _stand_in(name: str) -> Callable[[], None]:
@@ -95,41 +106,36 @@ def _stand_in(name: str) -> Callable[[], None]:
 def _drive(box: monty.MontySession, script: _Script, inputs: Json, session: Session) -> None:
     run = session.run
     code = script.code.encode()
+
+    def hear(stream: str, text: str) -> None:
+        """All that a plan prints is dropped, but for word of a failed assumption."""
+        found = _FAILED.search(text)
+        if found and run.status == "completed" and int(found[1]) < len(script.branches):
+            branch = script.branches[int(found[1])]
+            run.status, run.line, run.error = "assumption_failed", branch.line, branch.test
+
     try:
         step = box.feed_start(
-            script.code,
-            inputs={"_rv_inputs": inputs, **script.tools},
-            print_callback=lambda stream, text: None,
+            script.code, inputs={"_rv_inputs": inputs, **script.tools}, print_callback=hear
         )
-        while not isinstance(step, monty.MontyComplete):
-            if isinstance(step, monty.FunctionSnapshot) and not step.is_os_function:
+        while run.status == "completed":
+            if isinstance(step, monty.MontyComplete):
+                run.output, lines, log = step.output
+                return _observe(run, script, lines, log)
+            if isinstance(step, monty.FunctionSnapshot) and _is_tool(step, script):
                 line = script.plan_line(code.count(b"\n", 0, step.position.start) + 1)
-                if step.function_name == "_rv_failed":
-                    return _fail_assumption(step, script, run)
-                if step.function_name in session.tools:
-                    step = step.resume(_call(session, step, line))
-                    continue
-            step = step.resume_auto()
-        run.output, lines, log = step.output
-        _observe(run, script, lines, log)
-    except monty.MontySyntaxError as error:
-        _blame(run, script, error)
-        run.status = "invalid"
-    except monty.MontyRuntimeError as error:
-        _blame(run, script, error)
-        message = str(error)
-        if "monty syntax parser" in message:
-            run.status = "invalid"
-        elif re.match(r"(Timeout|Memory|Runtime)Error: .*limit .*exceeded", message):
-            run.status, run.transient = "over_limit", message.startswith("Timeout")
-            run.error = re.sub(r": [\d.]+\w*( bytes)? >", ", over", message)
-        else:
-            run.status = "crashed"
-            try:
-                _observe(run, script, *box.feed_run("(_rv_lines, _rv_log)"))
-            except monty.MontyRuntimeError:  # it failed before the prelude had run
-                return None
+                step = step.resume(_call(session, step, line))
+            else:
+                step = step.resume_auto()
+        _last_words(step, script, run)
+    except (monty.MontySyntaxError, monty.MontyRuntimeError) as error:
+        if run.status == "completed":
+            _blame(box, script, run, error)
     return None
+
+
+def _is_tool(step: monty.FunctionSnapshot, script: _Script) -> bool:
+    return step.function_name in script.names and not step.is_os_function
 
 
 def _call(session: Session, step: monty.FunctionSnapshot, line: int | None) -> monty.ExternalResult:
@@ -139,26 +145,35 @@ def _call(session: Session, step: monty.FunctionSnapshot, line: int | None) -> m
         return {"exception": RuntimeError(str(error))}
 
 
-def _fail_assumption(step: monty.FunctionSnapshot, script: _Script, run: Run) -> None:
-    """End the run. The plan goes on only far enough to give the message, and reaches no tool."""
-    branch = script.branches[step.args[0]]
-    run.status, run.line, run.error = "assumption_failed", branch.line, branch.test
-    try:
+def _last_words(step: object, script: _Script, run: Run) -> None:
+    """After a failed assumption a plan goes on only to give the message, and reaches no tool."""
+    if isinstance(step, monty.FunctionSnapshot) and step.function_name == "_rv_failed":
         last = step.resume({"return_value": None})
-    except monty.MontyError:
-        return
-    if isinstance(last, monty.FunctionSnapshot) and last.function_name == "_rv_stop":
-        lines, log, message = last.args
-        run.error = message or run.error
-        _observe(run, script, lines, log)
+        if isinstance(last, monty.FunctionSnapshot) and last.function_name == "_rv_stop":
+            lines, log, message = last.args
+            run.error = message or run.error
+            _observe(run, script, lines, log)
 
 
 def _blame(
-    run: Run, script: _Script, error: monty.MontyRuntimeError | monty.MontySyntaxError
+    box: monty.MontySession,
+    script: _Script,
+    run: Run,
+    error: monty.MontyRuntimeError | monty.MontySyntaxError,
 ) -> None:
     lines = [script.plan_line(frame.line) for frame in error.traceback()]
     run.line = next((line for line in reversed(lines) if line), None)
     run.error = error.display("type-msg").replace("'_rv_Tools' object has no attribute", "no tool")
+    message = str(error)
+    if isinstance(error, monty.MontySyntaxError) or "monty syntax parser" in message:
+        run.status = "invalid"
+    elif _LIMIT.match(message):
+        run.status, run.transient = "over_limit", message.startswith("Timeout")
+        run.error = re.sub(r": [\d.]+\w*( bytes)? >", ", over", message)
+    else:
+        run.status = "crashed"
+        with suppress(monty.MontyRuntimeError):  # it failed before the prelude had run
+            _observe(run, script, *box.feed_run("(_rv_lines, _rv_log)"))
 
 
 def _observe(run: Run, script: _Script, lines: dict[int, int], log: dict[int, Any]) -> None:

@@ -1,9 +1,11 @@
 """Editing source around its syntax nodes without moving any line."""
 
 import ast
+import re
 from itertools import accumulate
 
 Located = ast.expr | ast.stmt | ast.excepthandler
+_BETWEEN = re.compile(rb"(?:[\s)\\]|#.*)*")
 
 
 class Splicer:
@@ -19,6 +21,11 @@ class Splicer:
     def text(self, node: Located) -> str:
         return self.data[slice(*self.span(node))].decode(errors="replace")
 
+    def token_after(self, node: Located) -> int:
+        """Where the operator, dot or colon after a node is, past its parentheses and comments."""
+        gap = _BETWEEN.match(self.data, self.span(node)[1])
+        return gap.end() if gap else 0
+
     def wrap(self, node: Located, before: str, after: str = "") -> None:
         """Put text around a node. Of two wraps of one span, the earlier is the outer."""
         start, end = self.span(node)
@@ -33,6 +40,8 @@ class Splicer:
     def result(self) -> str:
         pieces, at = [], 0
         for (start, *_), end, text in sorted(self._edits):
-            pieces += [self.data[at:start], text.encode()]
+            kept = self.data[at:start]
+            touching = kept[-1:].isalnum() and text[:1].isidentifier()  # as in `if(a)and b:`
+            pieces += [kept, b" " * touching, text.encode()]
             at = end
         return b"".join([*pieces, self.data[at:]]).decode()
