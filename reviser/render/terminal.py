@@ -1,53 +1,212 @@
-"""Tables for the terminal."""
+"""What each command prints for a person."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from reviser.render.text import printable
+from reviser.render import comparisons, reports
+from reviser.render.blocks import (
+    Block,
+    Cell,
+    Diff,
+    Heading,
+    Paragraph,
+    Table,
+    left_out,
+    next_steps,
+    tally_cell,
+)
+from reviser.render.screen import show
+from reviser.render.text import as_json, brief, count, rate
 
 if TYPE_CHECKING:
     from reviser.comparison import Comparison
     from reviser.evidence import Report
     from reviser.revision import Revision
+    from reviser.revision.release import Release
     from reviser.revision.versions import Change
-    from reviser.running import Ran
+    from reviser.running import Count, PlanCount, Ran
+
+MOST_PLANS = 25
 
 
-def show_rows(rows: Sequence[Mapping[str, object]]) -> None:
-    table = Table(*(rows[0] if rows else ()))
-    for row in rows:
-        table.add_row(*(Text(printable(str(value))) for value in row.values()))
-    Console().print(table)
+def show_rows(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
+    """Any rows, whole. Where a table cannot fit, each row becomes a list of its values."""
+    columns = columns or list(dict.fromkeys(name for row in rows for name in row))
+    numeric = [c for c in columns if any(type(row.get(c)) in (int, float) for row in rows)]
+    table = Table(columns, [[_value(row.get(c)) for c in columns] for row in rows], numeric)
+    show([table] if rows else [Paragraph("No rows.", "quiet")], piped_width=200)
+
+
+def _value(value: object) -> Cell:
+    if value is None:
+        return Cell("null", "quiet")
+    return Cell(as_json(value) if isinstance(value, bool | dict | list) else str(value))
 
 
 def show_run(ran: Ran) -> None:
-    show_rows([{"split": "seen"} | vars(ran.seen), {"split": "unseen"} | vars(ran.unseen)])
+    if not ran.runs:
+        show([Paragraph("Nothing ran: no variant was found in plans/<name>/variants.jsonl.")])
+        return
+    stored = f", {ran.runs - ran.executed:,} stored and unchanged" * (ran.executed < ran.runs)
+    title = f"{count(ran.runs, 'run')} of {count(len(ran.plans), 'plan')}"
+    failing = sorted(filter(_failures, ran.plans), key=_failures, reverse=True)
+    blocks = _failing_plans(failing) if failing and len(ran.plans) > 1 else []
+    blocks += [Heading(f"{title}: {ran.executed:,} executed{stored}"), _counts(ran)]
+    if failing:
+        blocks += next_steps(
+            ("report", "why the seen runs fail"), ("improve", "one rewrite of each, measured")
+        )
+    show(blocks)
+
+
+def _counts(ran: Ran) -> Table:
+    def row(split: str, of: Count) -> list[Cell | str]:
+        labelled = of.passed + of.failed
+        return [
+            split,
+            Cell(rate(of.passed, labelled) if labelled else "", "strong"),
+            tally_cell(of.failed, "bad") if labelled else "",
+            rate(of.completed, of.unlabelled) if of.unlabelled else "",
+            tally_cell(of.unmeasurable, "warn"),
+        ]
+
+    numeric = ["passed", "failed", "completed, unjudged", "unmeasurable"]
+    rows = [row(name, of) for name, of in (("seen", ran.seen), ("unseen", ran.unseen)) if of.runs]
+    return Table(["split", *numeric], rows, numeric).without_empty_columns()
+
+
+def _failures(plan: PlanCount) -> int:
+    return sum(of.failed + of.unlabelled - of.completed for of in (plan.seen, plan.unseen))
+
+
+def _failing_plans(plans: Sequence[PlanCount]) -> list[Block]:
+    rows: list[list[Cell | str]] = []
+    for plan in plans[:MOST_PLANS]:
+        sides = (plan.seen, plan.unseen)
+        missed = sum(of.unmeasurable for of in sides)
+        rows.append(
+            [
+                plan.plan,
+                *(reports.ratio_cell(of.passed, of.passed + of.failed) for of in sides),
+                reports.ratio_cell(
+                    sum(of.completed for of in sides), sum(of.unlabelled for of in sides)
+                ),
+                Cell(f"{missed:,}" if missed else "", "warn"),
+            ]
+        )
+    numeric = ["seen passed", "unseen passed", "completed", "unmeasurable"]
+    return [
+        Heading(f"{count(len(plans), 'plan')} failing"),
+        Table(["plan", *numeric], rows, numeric).without_empty_columns(),
+        *left_out(len(plans), MOST_PLANS, "--json lists them all"),
+    ]
+
+
+def report_blocks(found: Sequence[Report], detailed: bool) -> list[Block]:
+    if not any(report.summary.runs or report.findings for report in found):
+        return [Paragraph(reports.NO_RUNS)]
+    blocks: list[Block] = []
+    failing = [report for report in found if report.summary.failed]
+    steps = [("report -o report.html", "the source, and each call of a run")]
+    if detailed or len(found) == 1:
+        for report in found:
+            blocks += [Heading(f"Plan {report.plan}"), *reports.detail(report)]
+    else:
+        blocks += reports.overview(found, MOST_PLANS)
+        blocks += [Heading(reports.headline(found)), Paragraph(reports.summary(*found))]
+        steps.insert(0, ("report PLAN", "one plan's findings and failures"))
+    if any(report.source for report in failing):
+        steps.append(("improve", "one rewrite of each failing plan, measured"))
+    return blocks + next_steps(*steps)
 
 
 def show_reports(reports: Sequence[Report], detailed: bool) -> None:
-    show_rows(
-        [{"plan": r.plan, "runs": r.summary.runs, "failed": r.summary.failed} for r in reports]
-    )
-    if detailed:
-        show_rows([vars(finding) for report in reports for finding in report.findings])
+    show(report_blocks(reports, detailed))
 
 
 def show_revisions(revisions: Sequence[Revision]) -> None:
-    show_rows([{"plan": r.plan, "decision": r.decision, "why": r.detail} for r in revisions])
+    """Silent when there are none, as after an export: the note on stderr says what to do."""
+    if not revisions:
+        return
+    blocks = comparisons.revision_rows(revisions)
+    if any(revision.decision in ("accepted", "rejected") for revision in revisions):
+        blocks += next_steps(
+            ("compare", "measure the gain on unseen variants"), ("diff", "read the changes")
+        )
+    show(blocks)
 
 
-def show_comparison(compared: Comparison) -> None:
-    show_rows(
-        [{"split": "seen"} | vars(compared.seen), {"split": "unseen"} | vars(compared.unseen)]
-    )
+def comparison_blocks(compared: Comparison, hints: bool = True) -> list[Block]:
+    """The totals come last, where the eye rests when the output has scrolled by."""
+    if not compared.pairs:
+        return [Paragraph("Nothing to compare: no variant was found in variants.jsonl.")]
+    blocks = [
+        *comparisons.plan_rows(compared),
+        *comparisons.parts(compared),
+        *comparisons.regressions(compared),
+        *comparisons.totals(compared),
+        comparisons.conclusion(compared),
+        *comparisons.spend(compared),
+    ]
+    steps = []
+    if any(plan.diff for plan in compared.plans):
+        steps += [("diff", "read the changes")]
+        steps += [("compare -o report.html", "open the runs before and after")]
+    if any(plan.decision == "accepted" for plan in compared.plans):
+        steps += [("promote", "write accepted revisions to the plan files")]
+    if not steps and any(side.after < side.runs for side in (compared.seen, compared.unseen)):
+        steps += [("improve", "one rewrite of each failing plan, measured")]
+    return blocks + next_steps(*steps) if hints and steps else blocks
+
+
+def show_comparison(compared: Comparison, hints: bool = True) -> None:
+    """Without `hints`, the caller says what to try next."""
+    show(comparison_blocks(compared, hints))
 
 
 def show_changes(changes: Sequence[Change]) -> None:
+    blocks: list[Block] = []
     for change in changes:
-        print(printable(f"{change.revision and change.revision.reason}\n{change.diff()}"))
+        blocks.append(Heading(f"Plan {change.plan.name}"))
+        if made := change.revision:
+            about = (made.decision, made.detail, made.reason, made.flags)
+            blocks += comparisons.change(*about, change.diff())
+        else:
+            blocks.append(Diff(change.diff()) if change.diff() else Paragraph("No change."))
+    show(blocks or [Paragraph("No plan has a revision or an edit. `reviser revise` asks for one.")])
+
+
+def show_history(events: Sequence[Mapping[str, Any]]) -> None:
+    blocks: list[Block] = []
+    for plan, own in groupby(events, key=lambda event: event["plan"]):
+        rows: list[list[Cell | str]] = [
+            [
+                f"{event['created_at']:%Y-%m-%d %H:%M}",
+                comparisons.toned(event["event"]),
+                event["version"] or "",
+                event["previous"] or "",
+                Cell(brief(event["detail"] or ""), "quiet"),
+            ]
+            for event in own
+        ]
+        table = Table(["when (UTC)", "event", "version", "from", "why"], rows, remarks=True)
+        blocks += [Heading(f"Plan {plan}"), table.without_empty_columns()]
+    show(blocks or [Paragraph("No plan has a history yet.")])
+
+
+def show_releases(releases: Sequence[Release], promoted: bool) -> None:
+    if not releases:
+        why = "promote: no accepted revision is waiting" if promoted else "roll back"
+        show([Paragraph(f"Nothing to {why}.")])
+        return
+    rows = [[release.file, release.previous, release.version] for release in releases]
+    title = f"{'Promoted' if promoted else 'Rolled back'} {count(len(releases), 'plan')}"
+    blocks: list[Block] = [Heading(title), Table(["file", "from", "to"], rows)]
+    if promoted:
+        name = shlex.quote(releases[0].plan) if len(releases) == 1 else "[PLAN]"
+        blocks += next_steps((f"rollback {name}", "undo this"))
+    show(blocks)

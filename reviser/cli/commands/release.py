@@ -37,7 +37,7 @@ def diff(
 @app.command(rich_help_panel=RELEASE)
 def history(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) -> None:
     """List each plan's versions, decisions, promotions and rollbacks."""
-    from reviser.render.terminal import show_rows
+    from reviser.render.terminal import show_history
     from reviser.revision import versions
     from reviser.workspace import open_project
 
@@ -46,7 +46,7 @@ def history(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) ->
     if as_json:
         print_json({"events": events})
     else:
-        show_rows(events)
+        show_history(events)
 
 
 @app.command(rich_help_panel=RELEASE)
@@ -66,7 +66,7 @@ def promote(
     from reviser.workspace import open_workspace
 
     with open_workspace(root(ctx)) as workspace:
-        _show(release.promote(workspace, plans, version), "promote", as_json)
+        _show(release.promote(workspace, plans, version), as_json, promoted=True)
 
 
 @app.command(rich_help_panel=RELEASE)
@@ -76,14 +76,13 @@ def rollback(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) -
     from reviser.workspace import open_workspace
 
     with open_workspace(root(ctx)) as workspace:
-        _show(release.rollback(workspace, plans), "roll back", as_json)
+        _show(release.rollback(workspace, plans), as_json, promoted=False)
 
 
-def _show(releases: "list[Release]", verb: str, as_json: bool) -> None:
-    from reviser.render.text import printable
+def _show(releases: "list[Release]", as_json: bool, promoted: bool) -> None:
+    from reviser.render.terminal import show_releases
 
     if as_json:
         print_json({"plans": [vars(release) for release in releases]})
     else:
-        lines = [f"{r.file}: {r.previous} -> {r.version}" for r in releases]
-        print(printable("\n".join(lines)) or f"Nothing to {verb}.")
+        show_releases(releases, promoted)

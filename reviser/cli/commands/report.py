@@ -1,19 +1,42 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
 import typer
 
-from reviser.cli.shared import LOOP, AsJson, Plans, app, print_json, root
+from reviser.cli.shared import LOOP, AsJson, Plans, app, root
+
+PageFormat = Annotated[
+    Literal["terminal", "markdown", "html", "json"] | None,
+    typer.Option(
+        "--format",
+        metavar="FORMAT",
+        help="terminal, markdown, html or json. Default: by the suffix of --output, or terminal.",
+    ),
+]
+PageFile = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write to this file, such as report.html."),
+]
 
 
 @app.command(rich_help_panel=LOOP)
-def report(ctx: typer.Context, plans: Plans = None, as_json: AsJson = False) -> None:
-    """Show what the seen runs say about each plan."""
-    from dataclasses import asdict
+def report(
+    ctx: typer.Context,
+    plans: Plans = None,
+    form: PageFormat = None,
+    file: PageFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the seen runs say about each plan, the most failing first.
 
+    Name plans to see their findings and failures. It runs nothing, and waits for no other command.
+
+    HTML adds the annotated source, each example's calls and the last comparison.
+    """
     from reviser.evidence import build_reports
-    from reviser.render.terminal import show_reports
+    from reviser.render.output import Output
     from reviser.workspace import open_store
 
-    reports = build_reports(open_store(root(ctx))[0], plans)
-    if as_json:
-        print_json({"plans": [asdict(one) for one in reports]})
-    else:
-        show_reports(reports, detailed=bool(plans))
+    output = Output.choose(form, as_json, file)
+    store = open_store(root(ctx))[0]
+    output.reports(store, build_reports(store, plans), detailed=bool(plans))

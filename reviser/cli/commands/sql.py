@@ -1,13 +1,39 @@
-from typing import Annotated
+import sys
+from typing import Annotated, Literal
 
 import typer
 
-from reviser.cli.shared import AUDIT, app, print_json, root
+from reviser.cli.shared import AUDIT, AsJson, app, root
+from reviser.errors import InputError
+
+Form = Literal["table", "json", "csv"]
+RowFormat = Annotated[Form | None, typer.Option("--format", help="Default: table.")]
 
 
 @app.command(rich_help_panel=AUDIT)
-def sql(ctx: typer.Context, query: Annotated[str, typer.Argument(help="A SELECT.")]) -> None:
-    """Query the store, read-only."""
+def sql(
+    ctx: typer.Context,
+    query: Annotated[str, typer.Argument(help="One DuckDB query, or - to read it from stdin.")],
+    form: RowFormat = None,
+    as_json: AsJson = False,
+) -> None:
+    """Query the store, read-only.
+
+    The views include runs, calls, plan_reports, findings, revisions, comparisons and model_calls.
+
+    Example: reviser sql "SELECT tool, count(error) FROM calls GROUP BY tool"
+    """
+    from reviser.render.rows import show_result
+    from reviser.store import queries
     from reviser.workspace import open_store
 
-    print_json(open_store(root(ctx))[0].query(query))
+    form = row_format(form, as_json)
+    raw = sys.stdin.buffer.read() if query == "-" else query.encode(errors="replace")
+    store = open_store(root(ctx))[0]
+    show_result(queries.query(store, raw.decode("utf-8-sig", errors="replace")), form)
+
+
+def row_format(form: Form | None, as_json: bool) -> Form:
+    if as_json and form not in (None, "json"):
+        raise InputError(f"--json and --format {form} disagree; give one of them")
+    return "json" if as_json else form or "table"
