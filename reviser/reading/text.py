@@ -1,22 +1,112 @@
 """Text files, however they were saved."""
 
 import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from reviser.errors import InputError, Problem
+
+NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
+UNDECODED = re.compile("[\udc80-\udcff]")
+"""What `open_text` puts in place of a byte that is not UTF-8, so that one line alone is lost."""
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet; unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Office file; save it as CSV",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
+    b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
+    b"BZh9": "compressed with bzip2; unpack it, or use gzip",
+    b"%PDF": "a PDF file, not text",
+    b"{\\rtf": "rich text; save it as plain text",
+}
 
 
 def read_text(path: Path, name: str | None = None) -> str:
     """A file's text with Unix line ends. `name` is how errors refer to it."""
     name = name or str(path)
+    with open_bytes(path, name) as file, open_text(file, name) as stream:
+        text = stream.read()
+    if found := UNDECODED.search(text):
+        raise InputError(Problem(NOT_UTF8, name, text.count("\n", 0, found.start()) + 1))
+    return text
+
+
+@contextmanager
+def open_bytes(path: Path, name: str) -> Iterator[IO[bytes]]:
+    """A file that can be read twice from its start. A pipe is first copied aside."""
     try:
-        data = path.read_bytes()
+        file = path.open("rb")
     except OSError as error:
         raise InputError(Problem(f"cannot read: {error.strerror}", name)) from error
-    encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    with file, rewindable(file) as copy:
+        yield copy
+
+
+@contextmanager
+def rewindable(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    if file.seekable() and file.tell() == 0:
+        yield file
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        yield copy
+
+
+def peek(file: IO[bytes] | gzip.GzipFile, size: int) -> bytes:
+    head = file.read(size)
+    file.seek(0)
+    return head
+
+
+@contextmanager
+def open_text(file: IO[bytes], name: str) -> Iterator[IO[str]]:
+    """The text in a file: unzipped, decoded, and with Unix line ends."""
     try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(Problem("not UTF-8 text; save it as UTF-8", name, line)) from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        data = gzip.GzipFile(fileobj=file) if peek(file, 2) == b"\x1f\x8b" else file
+        encoding = _encoding(peek(data, 512), name)
+        stream = io.TextIOWrapper(data, encoding, "surrogateescape")
+        try:
+            yield stream
+        finally:
+            if not stream.closed:
+                stream.detach()
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        cause = "the gzip data is cut off or damaged; copy the file again"
+        raise InputError(Problem(cause, name)) from error
+    except UnicodeError as error:
+        cause = "the UTF-16 or UTF-32 text is cut off or damaged; save it as UTF-8"
+        raise InputError(Problem(cause, name)) from error
+
+
+def _encoding(head: bytes, name: str) -> str:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    for mark, what in _NOT_TEXT.items():
+        if head.startswith(mark):
+            raise InputError(Problem(f"this is {what}", name))
+    if head[257:262] == b"ustar":
+        raise InputError(Problem("this is a tar archive; unpack it", name))
+    # With no mark, UTF-16 shows by the zero byte beside each ASCII character.
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 32:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    if re.search(rb"[\x00-\x08]", head[:16]):
+        raise InputError(Problem("this is binary data, not text; export it as JSON", name))
+    return "utf-8-sig"

@@ -1,0 +1,111 @@
+"""reviser's own format: one run a record."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import cast, get_args
+
+import msgspec
+
+from reviser.ingest import fields
+from reviser.ingest.fields import Fields, optional
+from reviser.ingest.trace import Found, Trace, TraceCall
+from reviser.reading.times import parse_number
+from reviser.reading.values import fold, loads, may_be_deep, respell, too_deep
+from reviser.records import Json, Status
+
+_decode = msgspec.json.Decoder(Trace).decode
+_STATUSES = {fold(status): status for status in get_args(Status)}
+_RUN_KEYS, _CALL_KEYS = Trace.__struct_fields__, TraceCall.__struct_fields__
+
+
+def shortcut(line: str) -> Trace | None:
+    """Decode and validate a line in one step. Anything doubtful is left to `read`."""
+    try:
+        trace = _decode(line)
+        return None if may_be_deep(line) and too_deep(msgspec.json.decode(line)) else trace
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+
+
+def recognises(record: dict[str, Json]) -> bool:
+    return "calls" in Fields(record)
+
+
+def read(record: dict[str, Json]) -> Iterator[Found]:
+    given = respell(record, _RUN_KEYS)
+    if isinstance(given.get("calls"), str):  # a table holds JSON as text
+        given |= {key: _unpacked(given.get(key)) for key in _JSON_COLUMNS}
+    if "calls" not in given:
+        raise ValueError("`calls` is missing; give [] for a run that made none")
+    if not isinstance(given["calls"], list):
+        raise ValueError(f"`calls` should be a list (got {fields.text(given['calls']):.60})")
+    calls = [respell(call, _CALL_KEYS) for call in given["calls"]]
+    trace = Trace(
+        calls=[_call(call, f"calls.{n}") for n, call in enumerate(calls)],
+        input=given.get("input"),
+        output=given.get("output"),
+        expected=given.get("expected"),
+        error=fields.error_text(given.get("error")),
+    )
+    for key, reader in _READERS.items():
+        setattr(trace, key, optional(reader, given.get(key), key))
+    unknown = [key for key in given if key not in _RUN_KEYS]
+    unknown += [f"calls.{key}" for call in calls for key in call if key not in _CALL_KEYS]
+    listed = ", ".join(sorted(set(unknown))[:8])
+    yield Found(trace, record, note=f"keys that were not stored: {listed}" if unknown else None)
+
+
+def _call(given: Json, place: str) -> TraceCall:
+    if not isinstance(given, dict):
+        raise ValueError(f"`{place}` should be an object")
+    if not (tool := optional(fields.name, given.get("tool"), f"{place}.tool")):
+        raise ValueError(f"`{place}.tool` is missing")
+    return TraceCall(
+        tool,
+        given.get("args"),
+        given.get("result"),
+        fields.error_text(given.get("error")),
+        optional(fields.duration, given.get("duration_ms"), f"{place}.duration_ms"),
+        optional(fields.whole, given.get("line"), f"{place}.line"),
+        given.get("error_inferred") is True,
+    )
+
+
+def _unpacked(value: Json) -> Json:
+    with suppress(ValueError):
+        return loads(value) if isinstance(value, str) else value
+    return value
+
+
+def _status(value: Json) -> Status:
+    if found := _STATUSES.get(fold(str(value))):
+        return cast(Status, found)
+    raise ValueError(f"should be one of {', '.join(_STATUSES.values())} (got {value!r:.60})")
+
+
+def _scores(value: Json) -> dict[str, float]:
+    if not isinstance(value, dict):
+        raise ValueError("should be an object of numbers")
+    return {key: parse_number(score) for key, score in value.items()}
+
+
+def _effects(value: Json) -> Json:
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise ValueError("should be a list of objects")
+    return value
+
+
+_JSON_COLUMNS = ("calls", "input", "output", "expected", "scores", "effects")
+_READERS: dict[str, Callable[[Json], object]] = {
+    "plan": fields.name,
+    "run_id": fields.name,
+    "version": fields.name,
+    "started_at": fields.time,
+    "duration_ms": fields.duration,
+    "line": fields.whole,
+    "status": _status,
+    "outcome": fields.outcome,
+    "feedback": fields.text,
+    "scores": _scores,
+    "effects": _effects,
+}

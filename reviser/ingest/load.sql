@@ -1,0 +1,28 @@
+-- Stores a spool file of rows.Row. The variables `spool` and `now` are set by writer.py.
+CREATE TEMP TABLE batch AS
+FROM read_json(getvariable('spool'), format = 'newline_delimited',
+    maximum_object_size = getvariable('longest'), hive_partitioning = false, columns = {
+    run_id: 'VARCHAR', given_id: 'VARCHAR', plan: 'VARCHAR', guessed: 'BOOLEAN',
+    version: 'VARCHAR', fingerprint: 'VARCHAR', split: 'VARCHAR', input_key: 'VARCHAR',
+    status: 'VARCHAR', outcome: 'VARCHAR', labelled: 'BOOLEAN', feedback: 'VARCHAR',
+    source: 'VARCHAR', source_line: 'BIGINT',
+    trace: 'STRUCT(
+        started_at TIMESTAMP, duration_ms DOUBLE, input JSON, output JSON, expected JSON,
+        error VARCHAR, line INTEGER, scores JSON, effects JSON,
+        calls STRUCT(
+            tool VARCHAR, args JSON, result JSON, error VARCHAR, error_inferred BOOLEAN,
+            line INTEGER, duration_ms DOUBLE)[])'});
+
+INSERT INTO _runs BY NAME
+SELECT run_id, plan, version, split, input_key, status, outcome, labelled, feedback, source,
+    trace.* EXCLUDE (calls), 'ingest' AS origin, 'stored' AS mode, false AS transient,
+    false AS superseded, getvariable('now') AS stored_at
+FROM batch;
+
+INSERT INTO _calls BY NAME
+SELECT run_id, seq, c.* REPLACE (coalesce(c.error_inferred, false) AS error_inferred)
+FROM (SELECT run_id, unnest(trace.calls) AS c, generate_subscripts(trace.calls, 1) AS seq FROM batch);
+
+INSERT INTO _ingested SELECT run_id, given_id, fingerprint, guessed, source_line FROM batch;
+
+DROP TABLE batch;

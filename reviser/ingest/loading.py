@@ -1,0 +1,175 @@
+"""`ingest`: read traces, and store them in batches while the next ones are read."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from reviser.errors import InputError, Problem
+from reviser.ingest import stored
+from reviser.ingest.options import IngestOptions
+from reviser.ingest.reader import Located, Reader
+from reviser.ingest.rows import Row, RowMaker
+from reviser.ingest.sources import Source, find_sources
+from reviser.ingest.trace import Found
+from reviser.ingest.writer import Ingested, Writer
+from reviser.progress import log, progress
+from reviser.store import Store
+
+BATCH_BYTES = 48 * 2**20
+"""Of rows in one transaction. It bounds the memory, and how long readers wait."""
+_ROW_BYTES = 500
+
+
+def ingest(
+    store: Store, paths: Sequence[str | Path], options: IngestOptions | None = None
+) -> Ingested:
+    """Load files, folders, globs or `-`. Bad records are set aside, unless `strict`."""
+    options = options or IngestOptions()
+    for name in ("plan", "version"):
+        given = getattr(options, name)
+        if given is not None and not (given.strip() and given.isprintable()):
+            raise InputError(f"--{name} needs a name (got {given!r})")
+    if options.pass_at is not None and not options.outcome_from:
+        raise InputError("--pass-at needs --outcome-from, to say which score it applies to")
+    sources = find_sources(paths, store.path.parents[1])
+    reader = Reader(options)
+    with store.turn():
+        # Only one command has the turn, so a folder that a kill left behind is simply reused.
+        scratch = store.path.with_name("ingest")
+        scratch.mkdir(exist_ok=True)
+        try:
+            writer = Writer(scratch / "batch.jsonl", options.replace)
+            reading = _Reading(sources, reader, RowMaker(store, options))
+            (_all_or_nothing if options.strict else _batch_by_batch)(store, reading, writer)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    writer.done.notes = list(_notes(reading, writer))
+    for note in writer.done.notes:
+        log.warning("note: %s", note)
+    return writer.done
+
+
+class _Reading:
+    def __init__(self, sources: Sequence[Source], reader: Reader, maker: RowMaker) -> None:
+        self.sources, self.reader, self.maker = sources, reader, maker
+        self.problems: list[Problem] = []
+        self.with_runs: set[str] = set()
+        self.with_calls: set[str] = set()
+
+    def batches(self) -> Iterator[list[Row]]:
+        batch, size = list[Row](), 0
+        for located in self._runs():
+            if isinstance(located, Problem):
+                self.problems.append(located)
+                continue
+            try:
+                row = self.maker.row(located)
+            except (ValueError, TypeError) as error:
+                self.problems.append(Problem(str(error), located.file, located.line))
+                continue
+            if isinstance(located.found, Found) and located.found.note:
+                self.reader.notes[row.source, located.found.note] += 1
+            (self.with_calls if row.calls else self.with_runs).add(row.source)
+            batch.append(row)
+            size += len(row.trace) + _ROW_BYTES
+            if size > BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+    def _runs(self) -> Iterator[Located | Problem]:
+        with progress("Reading (kB)", sum(s.size // 1000 for s in self.sources) or None) as advance:
+            for source in self.sources:
+                shown = 0
+                try:
+                    with source.open() as file:
+                        for count, located in enumerate(self.reader.read(file, source.name)):
+                            yield located
+                            if not count % 1024:
+                                advance(file.tell() // 1000 - shown)
+                                shown = file.tell() // 1000
+                except InputError as error:
+                    yield from error.problems
+                advance(max(0, source.size // 1000 - shown))
+        yield from self.reader.finish()
+
+    def rejects(self, writer: Writer) -> list[Problem]:
+        found = self.problems + writer.done.rejects
+        return sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
+
+
+def _batch_by_batch(store: Store, reading: _Reading, writer: Writer) -> None:
+    def commit(batch: list[Row]) -> None:
+        with store.write() as con:
+            writer.write(con, batch)
+
+    # DuckDB works without the interpreter's lock, so a thread is enough to overlap the two.
+    with ThreadPoolExecutor(1) as thread:
+        pending: Future[None] | None = None
+        for batch in reading.batches():
+            if pending:
+                pending.result()
+            pending = thread.submit(commit, batch)
+        if pending:
+            pending.result()
+    rejects = writer.done.rejects = reading.rejects(writer)
+    if rejects and not pending and not any(problem.line for problem in rejects):
+        raise InputError(*rejects)  # no file could be read at all
+    with store.write() as con:
+        stored.set_aside(con, [source.name for source in reading.sources], rejects)
+
+
+def _all_or_nothing(store: Store, reading: _Reading, writer: Writer) -> None:
+    """Read everything to disk first, so that the one transaction waits for no input."""
+    import msgspec
+
+    files = []
+    for number, batch in enumerate(reading.batches()):
+        if not reading.problems:
+            files.append(store.path.with_name("ingest") / f"{number}.json")
+            files[-1].write_bytes(msgspec.json.encode(batch))
+    if not reading.problems:
+        with store.write() as con:
+            for file in files:
+                writer.write(con, msgspec.json.decode(file.read_bytes(), type=list[Row]))
+            if not writer.done.rejects:
+                stored.set_aside(con, [source.name for source in reading.sources], [])
+                return
+            raise InputError(*reading.rejects(writer), "nothing was loaded (--strict)")
+    raise InputError(*reading.rejects(writer), "nothing was loaded (--strict)")
+
+
+def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
+    for (file, note), count in list(reading.reader.notes.items())[:20]:
+        yield f"{file}: {note}" + (f" ({count} times)" if count > 1 else "")
+    quiet = reading.with_calls | {problem.file for problem in reading.problems}
+    for source in reading.sources:
+        if source.name not in quiet:
+            holds = "runs, but no tool calls" if source.name in reading.with_runs else "no runs"
+            yield f"{source.name} holds {holds}"
+    if writer.guessed:
+        yield (
+            f"no plan was stated for {writer.guessed.total()} runs, which are now under "
+            f"{_listed(writer.guessed)}. To move them, repeat the command with --plan NAME or "
+            "--plan-from ATTRIBUTE"
+        )
+    maker = reading.maker
+    if maker.plans and (strangers := set(writer.done.plans) - maker.plans - set(writer.guessed)):
+        yield f"the project has no plan {_listed(Counter(sorted(strangers)))}: reports only"
+    if maker.unknown_versions:
+        yield (
+            f"{maker.unknown_versions.total()} runs name a version that is not stored "
+            f"({_listed(maker.unknown_versions)}), so they do not count against the current one"
+        )
+    if maker.options.outcome_from and not maker.judged:
+        yield f"no run has a value for `{maker.options.outcome_from}`"
+    if writer.renamed:
+        yield f"{writer.renamed} runs share an id with a run of another plan, and are stored as ID~TAG"
+
+
+def _listed(counts: Counter[str]) -> str:
+    names = [repr(name) for name, _ in counts.most_common(5)]
+    return ", ".join(names) + (f" and {len(counts) - 5} more" if len(counts) > 5 else "")

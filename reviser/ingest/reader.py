@@ -1,0 +1,167 @@
+"""From files to traces: telling each record's format, and joining runs that span records."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
+
+from reviser.errors import InputError, Problem
+from reviser.ingest.formats import BUILT_IN, formats, native
+from reviser.ingest.options import IngestOptions
+from reviser.ingest.trace import Found, Piece, Trace, TraceFormat
+from reviser.reading.documents import Record
+from reviser.reading.tables import read_any
+from reviser.reading.values import fold
+from reviser.records import Json
+
+_ADVICE = "A table needs the columns run_id and tool; name yours like --column tool=NAME"
+# Keys under which an API's response, or a person, puts a list of records.
+_ENVELOPES = {"data", "runs", "traces", "spans", "observations", "results", "items", "records"}
+_NEXT_PAGE = {"nexttoken", "nextcursor", "nextpagetoken", "hasmore"}
+PAGED = "this is one page of a longer export; fetch the other pages too"
+
+
+class Located(NamedTuple):
+    found: Found | Trace
+    """A bare Trace is a native record that needed no interpretation."""
+    file: str
+    line: int
+
+
+@dataclass
+class _Group:
+    first: Piece
+    file: str
+    line: int
+    values: list[object] = field(default_factory=list)
+
+
+class Reader:
+    def __init__(self, options: IngestOptions) -> None:
+        self.options = options
+        self.notes: Counter[tuple[str, str]] = Counter()
+        """How often each (file, note) came up."""
+        self._formats = formats()
+        if options.format:
+            if options.format not in self._formats:
+                known = ", ".join(self._formats)
+                raise InputError(f"no trace format {options.format!r}; choose from {known}")
+            self._formats = {options.format: self._formats[options.format]}
+        looks_up = options.plan_from or options.version_from or options.outcome_from
+        plain = next(iter(self._formats)) == "native" and not (looks_up or options.columns)
+        self._shortcut = native.shortcut if plain else None
+        self._groups: dict[tuple[object, ...], _Group] = {}
+        self._shared: dict[tuple[object, ...], _Group] = {}
+
+    def read(self, file: IO[bytes], name: str) -> Iterator[Located | Problem]:
+        """A file's runs, except those that may continue in another: `finish` gives these."""
+        self._groups = {}
+        for record in read_any(file, name, self._is_header, _ADVICE, self._shortcut):
+            if isinstance(record, Problem):
+                yield record
+            elif isinstance(record.value, Trace):
+                yield Located(record.value, name, record.line)
+            else:
+                yield from self._record(record, name, record.array)
+        yield from _assembled(self._groups)
+
+    def finish(self) -> Iterator[Located | Problem]:
+        return _assembled(self._shared)
+
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        return len(cells) > 1 and bool(self._format_of(self._mapped(dict.fromkeys(cells, "?"))))
+
+    def _mapped(self, record: dict[str, Json]) -> dict[str, Json]:
+        if not self.options.columns:
+            return record
+        given = {fold(key): value for key, value in record.items()}
+        chosen = {
+            ours: given[fold(theirs)]
+            for ours, theirs in self.options.columns.items()
+            if fold(theirs) in given
+        }
+        taken = {fold(ours) for ours in chosen}
+        return {key: value for key, value in record.items() if fold(key) not in taken} | chosen
+
+    def _format_of(self, record: dict[str, Json]) -> TraceFormat | None:
+        return next((kind for kind in self._formats.values() if kind.recognises(record)), None)
+
+    def _record(self, record: Record, name: str, scope: object) -> Iterator[Located | Problem]:
+        value, line = record.value, record.line
+        try:
+            if isinstance(value, dict):
+                if _is_paged(value):
+                    self.notes[name, PAGED] += 1
+                value = self._mapped(value)
+                if kind := self._format_of(value):
+                    # All of a record or none of it.
+                    for part in list(kind.read(value)):
+                        if isinstance(part, Piece):
+                            self._keep(part, name, line, scope)
+                        else:
+                            yield Located(part, name, line)
+                    return
+            inner = _contents(value, self.options.format)
+        except Exception as error:
+            yield Problem(_cause(error), name, line)
+            return
+        scope = object()
+        for item in inner:
+            yield from self._record(Record(line, item), name, scope)
+
+    def _keep(self, piece: Piece, name: str, line: int, scope: object) -> None:
+        groups = self._shared if piece.across_files else self._groups
+        key = (piece.assemble, piece.run, scope if piece.run is None else None)
+        if key not in groups:
+            groups[key] = _Group(piece, name, line)
+        groups[key].values.append(piece.value)
+
+
+def _contents(value: Json, chosen: str | None) -> list[Json]:
+    """The records inside a list or an envelope."""
+    if isinstance(value, list) and value and isinstance(value[0], dict | list):
+        return value
+    if not isinstance(value, dict):
+        raise ValueError(f"the record should be an object (got {value!r:.60})")
+    keys = {fold(key) for key in value}
+    if "plan" in keys and not chosen:
+        raise ValueError("`calls` is missing; give [] for a run that made none")
+    lists = [item for item in value.values() if isinstance(item, list)]
+    for key, item in value.items():
+        wraps = fold(key) in _ENVELOPES or (len(lists) == 1 and item and len(value) <= 3)
+        if wraps and isinstance(item, list) and all(isinstance(each, dict) for each in item):
+            return item
+        if isinstance(item, dict) and item and len(value) == 1:
+            return [item]
+    known = chosen or ", ".join(BUILT_IN)
+    listed = ", ".join(list(value)[:8]) or "none"
+    raise ValueError(f"not a trace in a known format ({known}); its keys are {listed:.200}")
+
+
+def _is_paged(record: dict[str, Json]) -> bool:
+    meta, cursors = record.get("meta"), record.get("cursors")
+    if isinstance(meta, dict) and (
+        meta.get("totalPages") not in (None, 0, 1) or meta.get("cursor")
+    ):
+        return True
+    if isinstance(cursors, dict) and cursors.get("next"):
+        return True
+    return any(value and fold(key) in _NEXT_PAGE for key, value in record.items())
+
+
+def _assembled(groups: dict[tuple[object, ...], _Group]) -> Iterator[Located | Problem]:
+    for key in list(groups):
+        group = groups.pop(key)
+        try:
+            found = group.first.assemble(group.values)
+        except Exception as error:
+            yield Problem(_cause(error), group.file, group.line)
+        else:
+            yield Located(found, group.file, group.line)
+
+
+def _cause(error: Exception) -> str:
+    """A format may be a plug-in, and a record anything: no failure may cost the other records."""
+    if isinstance(error, ValueError):
+        return str(error)
+    return f"the record is not laid out as its format says ({type(error).__name__}: {error})"

@@ -1,0 +1,148 @@
+"""From a trace to its row: its plan, version, split and fingerprint."""
+
+import hashlib
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import msgspec
+
+from reviser.ingest import fields
+from reviser.ingest.options import IngestOptions
+from reviser.ingest.reader import Located
+from reviser.ingest.trace import Found, Trace
+from reviser.reading.times import utc
+from reviser.records import input_key, split_of
+from reviser.store import Store
+
+UNNAMED = "unnamed"
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+class Row(msgspec.Struct, gc=False):
+    """A run on its way to the store. load.sql reads these fields."""
+
+    run_id: str
+    given_id: str
+    plan: str
+    guessed: bool
+    """Nobody stated the plan, so a later ingest that does may move the run."""
+    version: str | None
+    fingerprint: str
+    split: str
+    input_key: str
+    status: str
+    outcome: str
+    labelled: bool
+    feedback: str | None
+    source: str
+    source_line: int
+    calls: int
+    errors: int
+    trace: msgspec.Raw
+
+
+class _Version(NamedTuple):
+    id: str
+    current: bool
+
+
+class RowMaker:
+    def __init__(self, store: Store, options: IngestOptions) -> None:
+        self.options = options
+        self.unknown_versions: Counter[str] = Counter()
+        self.judged = 0
+        """How many runs had the value that `outcome_from` names."""
+        self._repeats: dict[str, int] = {}
+        self._file = ""
+        self._versions: dict[str, list[_Version]] = defaultdict(list)
+        if store.path.exists():
+            for row in store.query("SELECT plan, version, current FROM versions"):
+                self._versions[row["plan"]].append(_Version(row["version"], row["current"]))
+
+    @property
+    def plans(self) -> set[str]:
+        """Those of the project, if there is one."""
+        return set(self._versions)
+
+    def row(self, located: Located) -> Row:
+        """A ValueError says why the run cannot be stored."""
+        found, file, line = located
+        trace = found if isinstance(found, Trace) else found.trace
+        stated, trace.plan = trace.plan, None
+        if trace.started_at:
+            trace.started_at = utc(trace.started_at)
+        # Taken before any option applies, and without the plan: it identifies the record alone.
+        fingerprint = hashlib.sha256(_encode_sorted(trace)).hexdigest()[:20]
+        if trace.run_id is None:
+            fingerprint = self._numbered(fingerprint, stated, file)
+        guess = None
+        if isinstance(found, Found):
+            stated, guess = self._look_up(found, stated), found.name
+        stated = self.options.plan or (stated and stated.strip())
+        if not (plan := stated or guess):
+            raise ValueError("`plan` is missing; add it, or give --plan NAME")
+        version = trace.version or self.options.version
+        status, outcome, labelled = trace.verdict()
+        run_id = trace.run_id or fingerprint
+        key = input_key(trace.input)
+        return Row(
+            run_id,
+            run_id,
+            plan,
+            not stated,
+            version and self._resolved(plan, version),
+            fingerprint,
+            "seen" if key[0] < "8" else split_of(trace.input),
+            key,
+            status,
+            outcome,
+            labelled,
+            trace.feedback,
+            file,
+            line,
+            len(trace.calls),
+            len([call for call in trace.calls if call.error]),
+            msgspec.Raw(_encode(trace)),
+        )
+
+    def _numbered(self, fingerprint: str, plan: str | None, file: str) -> str:
+        """With no id, equal records in one file are runs that happened to go the same way."""
+        if file != self._file:
+            self._file, self._repeats = file, {}
+        key = f"{fingerprint}{plan}"
+        count = self._repeats[key] = self._repeats.get(key, 0) + 1
+        return fingerprint if count == 1 else f"{fingerprint}-{count}"
+
+    def _look_up(self, found: Found, stated: str | None) -> str | None:
+        """Apply the options that name an attribute, and return the plan."""
+        trace, options = found.trace, self.options
+        if path := options.version_from:
+            value = fields.lookup(found.attributes, path)
+            trace.version = fields.optional(fields.name, value, path) or trace.version
+        if path := options.outcome_from:
+            value = fields.Fields(trace.scores)(path)
+            value = fields.lookup(found.attributes, path) if value is None else value
+            judged = fields.optional(lambda v: fields.judge(v, options.pass_at), value, path)
+            trace.outcome = judged or trace.outcome
+            self.judged += bool(judged)
+        if path := options.plan_from:
+            stated = fields.optional(fields.name, fields.lookup(found.attributes, path), path)
+            if not stated and not options.plan:
+                raise ValueError(f"the run has no `{path}` to take its plan from")
+        return stated
+
+    def _resolved(self, plan: str, given: str) -> str:
+        known = self._versions.get(plan, ())
+        if given == "current":
+            matches = [version.id for version in known if version.current]
+            if not matches:
+                raise ValueError(f"the project has no plan {plan!r}, so no version is `current`")
+        else:
+            # Shorter than this, a release number such as "3" would match by chance.
+            matches = [v.id for v in known if len(given) >= 4 and v.id.startswith(given[:12])]
+        if len(matches) > 1:
+            raise ValueError(f"version {given} could be {' or '.join(matches)}; give more of it")
+        if known and not matches:
+            self.unknown_versions[given] += 1
+        return matches[0] if matches else given

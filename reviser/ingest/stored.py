@@ -1,0 +1,74 @@
+"""Finding and amending runs that are already stored."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import msgspec
+
+from reviser.errors import Problem
+from reviser.reading.values import well_formed
+from reviser.records import utc_now
+from reviser.store.database import Connection, insert
+
+STDIN = "<stdin>"
+_STORED = Path(__file__).with_name("stored.sql").read_text(encoding="utf-8")
+_AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+
+
+class Stored(msgspec.Struct, gc=False):
+    run_id: str
+    given_id: str | None
+    """None for a run of reviser's own."""
+    plan: str
+    guessed: bool
+    version: str | None
+    fingerprint: str
+    status: str
+    outcome: str
+    labelled: bool
+    feedback: str | None
+    source: str
+    source_line: int
+
+
+def find(con: Connection, ids: Sequence[str]) -> list[Stored]:
+    return [Stored(*row) for row in con.execute(_STORED, [_json(ids)]).fetchall()]
+
+
+def amend(con: Connection, runs: Sequence[Stored]) -> None:
+    """Store what can be learned of a run after it is loaded."""
+    if not runs:
+        return
+    con.execute(
+        """CREATE TEMP TABLE amended AS
+        SELECT run_id, plan, version, outcome, labelled, feedback, true AS guessed FROM _runs LIMIT 0"""
+    )
+    insert(con, "amended", msgspec.to_builtins(runs))
+    con.execute(
+        """UPDATE _runs r SET plan = a.plan, version = a.version, outcome = a.outcome,
+            labelled = a.labelled, feedback = a.feedback FROM amended a WHERE a.run_id = r.run_id;
+        UPDATE _ingested i SET guessed = a.guessed FROM amended a WHERE a.run_id = i.run_id;
+        DROP TABLE amended"""
+    )
+
+
+def remove(con: Connection, run_ids: Sequence[str]) -> None:
+    if run_ids:
+        for table in ("_calls", "_runs", "_ingested"):
+            con.execute(f"DELETE FROM {table} WHERE run_id {_AMONG}", [_json(run_ids)])
+
+
+def set_aside(con: Connection, files: Collection[str], problems: Sequence[Problem]) -> None:
+    """Make these the rejects of the files just read, so that mending a file clears its own."""
+    con.execute(f"DELETE FROM _rejects WHERE file {_AMONG}", [_json(list(files))])
+    now = utc_now()
+    for start in range(0, len(problems), 50_000):
+        rejects = [
+            {"file": p.file, "line": p.line, "reason": well_formed(p.cause), "rejected_at": now}
+            for p in problems[start : start + 50_000]
+        ]
+        insert(con, "_rejects", rejects)
+
+
+def _json(texts: Sequence[str]) -> str:
+    return msgspec.json.encode(texts).decode()

@@ -1,0 +1,136 @@
+"""Storing batches of rows, each exactly once."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from reviser.errors import Problem
+from reviser.ingest import stored
+from reviser.ingest.rows import Row
+from reviser.ingest.stored import Stored
+from reviser.records import utc_now
+from reviser.store.database import Connection
+
+_LOAD = Path(__file__).with_name("load.sql").read_text(encoding="utf-8")
+
+
+@dataclass
+class Ingested:
+    """What one ingest did. `runs`, `calls` and `errors` count only what it added."""
+
+    runs: int = 0
+    calls: int = 0
+    errors: int = 0
+    """Calls that failed, whether flagged or inferred."""
+    duplicates: int = 0
+    updated: int = 0
+    """Duplicates that gave a stored run its plan, version or outcome."""
+    replaced: int = 0
+    plans: Counter[str] = field(default_factory=Counter)
+    rejects: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def rejected(self) -> int:
+        return len(self.rejects)
+
+
+class Writer:
+    def __init__(self, spool: Path, replace: bool) -> None:
+        self.done = Ingested()
+        self.guessed: Counter[str] = Counter()
+        self.renamed = 0
+        self._spool, self._replace = spool, replace
+        self._now = utc_now()
+        self._met: set[str] = set()
+        """With `replace`: the runs that this command has read, which it must not also replace."""
+
+    def write(self, con: Connection, rows: Sequence[Row]) -> None:
+        known: dict[str | None, list[Stored | Row]] = {}
+        taken = set()
+        for run in stored.find(con, [row.given_id for row in rows]):
+            known.setdefault(run.given_id, []).append(run)
+            taken.add(run.run_id)
+        new, amended, replaced = [], list[Stored](), list[str]()
+        for row in rows:
+            namesakes = known.setdefault(row.given_id, [])
+            if namesakes and not self._is_new(row, namesakes, amended, replaced):
+                continue
+            if row.run_id in taken and row.run_id not in replaced[-1:]:
+                tag = hashlib.sha256(f"{row.plan}\n{row.fingerprint}".encode()).hexdigest()[:8]
+                row.run_id = f"{row.given_id}~{tag}"
+                self.renamed += 1
+            taken.add(row.run_id)
+            namesakes.append(row)
+            new.append(row)
+        if self._replace:
+            self._met.update(row.run_id for row in new)
+        stored.remove(con, replaced)
+        stored.amend(con, amended)
+        self.done.updated += len(amended)
+        self.done.replaced += len(replaced)
+        if new:
+            self._load(con, new)
+
+    def _is_new(
+        self, row: Row, namesakes: list[Stored | Row], amended: list[Stored], replaced: list[str]
+    ) -> bool:
+        """Decide on a row whose id has been seen before."""
+        rivals = [run for run in namesakes if run.plan == row.plan]
+        twins = [run for run in rivals if run.fingerprint == row.fingerprint] or [
+            run
+            for run in namesakes
+            if run.fingerprint == row.fingerprint and (run.guessed or row.guessed)
+        ]
+        if twins:
+            self.done.duplicates += 1
+            if self._replace:
+                self._met.add(twins[0].run_id)
+            if _learn(twins[0], row) and isinstance(twins[0], Stored):
+                amended.append(twins[0])
+            return False
+        if not rivals:
+            return True
+        old = rivals[0]
+        if self._replace and isinstance(old, Stored) and old.run_id not in self._met:
+            _learn(row, old)
+            row.run_id = old.run_id
+            replaced.append(old.run_id)
+            namesakes.remove(old)
+            return True
+        cause = (
+            f"{old.source}:{old.source_line} also has run {row.given_id} of {row.plan}, with other "
+            "content; give each run its own id, or load a newer export with --replace"
+        )
+        self.done.rejects.append(Problem(cause, row.source, row.source_line))
+        return False
+
+    def _load(self, con: Connection, rows: Sequence[Row]) -> None:
+        self._spool.write_bytes(msgspec.json.Encoder().encode_lines(rows))
+        longest = max(len(row.trace) for row in rows)
+        settings = {"spool": str(self._spool), "now": self._now, "longest": 2**22 + 3 * longest}
+        for name, value in settings.items():
+            con.execute(f"SET VARIABLE {name} = ?", [value])
+        con.execute(_LOAD)
+        self.done.runs += len(rows)
+        self.done.calls += sum(row.calls for row in rows)
+        self.done.errors += sum(row.errors for row in rows)
+        self.done.plans.update(row.plan for row in rows)
+        self.guessed.update(row.plan for row in rows if row.guessed)
+
+
+def _learn(run: Stored | Row, other: Stored | Row) -> bool:
+    """Fill in what `run` lacks and `other` knows; say whether there was anything."""
+    before = (run.guessed, run.version, run.labelled, run.feedback)
+    if run.guessed and not other.guessed:
+        run.plan, run.guessed = other.plan, False
+    run.version = run.version or other.version
+    run.feedback = run.feedback or other.feedback
+    # An outcome that `label` withdrew must not come back with the next ingest of the same file.
+    if other.labelled and not run.labelled and run.outcome != "unmeasurable":
+        run.outcome, run.labelled = other.outcome, True
+    return before != (run.guessed, run.version, run.labelled, run.feedback)

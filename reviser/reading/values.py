@@ -1,0 +1,94 @@
+"""JSON values as other programs write them, made safe to store and to walk."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from reviser.records import Json
+
+MAX_RECORD = 64 * 2**20
+"""Characters in one record. An array or JSON Lines file may hold any number of records."""
+MAX_DEPTH = 100
+TOO_BIG = f"the record is over the limit of {MAX_RECORD // 2**20} MB; split it"
+TOO_DEEP = f"the record is nested deeper than the limit of {MAX_DEPTH} levels"
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def _integer(text: str) -> int | str:
+    return int(text) if len(text) <= 1000 else text
+
+
+def _real(text: str) -> float | str:
+    number = float(text)
+    return number if math.isfinite(number) else str(number)
+
+
+# What no JSON reader downstream could hold becomes text, as it does in `records.dumps`.
+DECODER = json.JSONDecoder(parse_int=_integer, parse_float=_real, parse_constant=_real)
+
+
+def loads(text: str) -> Json:
+    """One JSON value within the limits, or a ValueError."""
+    try:
+        return checked(DECODER.decode(text), text)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+
+
+def checked(value: Json, text: str) -> Json:
+    """The value that `text` was decoded to, with no lone surrogate; a ValueError if too deep."""
+    if may_be_deep(text) and too_deep(value):
+        raise ValueError(TOO_DEEP)
+    if _ESCAPED_SURROGATE.search(text):
+        return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
+    return value
+
+
+def well_formed(text: str) -> str:
+    """Replace half characters, as when a logger cuts an emoji in two: UTF-8 cannot hold them."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def may_be_deep(text: str) -> bool:
+    return text.count("{") + text.count("[") > MAX_DEPTH
+
+
+def too_deep(value: Json) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            item
+            for holder in level
+            if isinstance(holder, dict | list)
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if isinstance(item, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+@lru_cache(maxsize=4096)
+def fold(key: str) -> str:
+    """What `run_id`, `runId` and `Run ID` have in common."""
+    return re.sub(r"[\W_]+", "", key).lower()
+
+
+def respell(record: Json, names: Iterable[str] | Mapping[str, str]) -> Json:
+    """An object with its keys spelled as in `names`, which may map other names to those.
+
+    Other keys stay, and so does a key whose proper spelling is also present.
+    """
+    if not isinstance(record, dict):
+        return record
+    pairs = names.items() if isinstance(names, Mapping) else ((name, name) for name in names)
+    proper = {fold(other): name for other, name in pairs}
+    result = {}
+    for key, value in record.items():
+        name = proper.get(fold(key), key)
+        result[key if name in record or name in result else name] = value
+    return result
