@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviser.cli import shared
+from reviser.cli.shared import START, app, print_json, root
+
+_NEXT = (
+    ("report approve_discount", "what the runs revealed"),
+    ("diff approve_discount", "the rewrite, and its reason"),
+    ('sql "FROM plan_reports"', "the store, in SQL"),
+    ("promote", "write the accepted plans"),
+)
+
+
+@app.command(rich_help_panel=START)
+def demo(
+    ctx: typer.Context,
+    directory: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Where to put the project. Default: reviser-demo."),
+    ] = None,
+    model: shared.ModelName = None,
+    max_cost: shared.MaxCost = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """See the whole loop on a bundled project, with no key and no network.
+
+    It replays recorded, model-written replies, unless --model names a live model.
+    """
+    from reviser.demo import advice, demo_folder, tour
+    from reviser.progress import log
+    from reviser.render.terminal import show_comparison
+
+    folder = root(ctx) / directory if directory else demo_folder(root(ctx))
+    toured = tour.demo(folder, model, max_cost, log.info if as_json else _say)
+    if as_json:
+        print_json(toured.comparison.to_json())
+    else:
+        show_comparison(toured.comparison)
+        print(f"\nTry next:\n{advice.commands(folder, _NEXT)}")
+        print(f"Start a project of your own with: {advice.program()} init my-project")
+    raise typer.Exit(3 if toured.incomplete else 0)
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
