@@ -21,7 +21,19 @@ class Leeway:
 
     def ignores(self, path: str) -> bool:
         name = path.rpartition(".")[2]
-        return any(rule == name or fnmatchcase(path, rule) for rule in self.ignore)
+        # To a glob, the [] of a list would open a set of characters.
+        return any(
+            rule == name or fnmatchcase(path, rule.replace("[]", "[[]]")) for rule in self.ignore
+        )
+
+    def pruned(self, value: Json, path: str = "") -> Json:
+        """The value less its ignored fields."""
+        if self.ignore and isinstance(value, dict):
+            paths = {key: f"{path}.{key}" if path else key for key in value}
+            return {k: self.pruned(value[k], p) for k, p in paths.items() if not self.ignores(p)}
+        if self.ignore and isinstance(value, list):
+            return [self.pruned(item, f"{path}[]") for item in value]
+        return value
 
 
 EXACT = Leeway()
@@ -78,7 +90,7 @@ def _list_differences(
         if len(expected) == 1 or not in_place:
             yield from in_place
             return
-    wanted, got = [canonical(item) for item in expected], [canonical(item) for item in actual]
+    wanted, got = ([canonical(i) for i in leeway.pruned(side, path)] for side in (expected, actual))
     if sorted(wanted) == sorted(got):
         yield {"kind": "order", "path": path, "expected": expected, "actual": actual}
         return

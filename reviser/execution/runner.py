@@ -2,57 +2,138 @@
 
 import json
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
-from reviser.errors import Unmeasurable
+from reviser.errors import InputError, Unmeasurable
+from reviser.execution import scoring
 from reviser.execution.differences import Leeway
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.python.sandbox import Sandbox
-from reviser.execution.scoring import effects_between, judge
+from reviser.execution.scorer import Scorer, apply_scorer, load_scorer
 from reviser.execution.session import OverLimit, Session, describe, time_limit
-from reviser.execution.tools import open_tools
-from reviser.records import Run, dumps, utc_now
+from reviser.execution.tools import Unrecorded, World
+from reviser.execution.tools.calls import Writes
+from reviser.execution.tools.sources import Toolbox, improvised
+from reviser.records import Json, Run, Variant, dumps, utc_now
+
+CHECK = "check"
+"""The mode of a job that only makes the variant's world."""
 
 
 class Runner:
     def __init__(self, setup: Setup, resources: ExitStack) -> None:
         self._config = config = setup.config
-        self._tools = open_tools(setup.root, config.tools, resources)
+        self._scorer: Scorer | None = None
+        problems = []
+        try:
+            self._tools = Toolbox(setup.root, config.tools, resources)
+        except InputError as error:
+            problems += error.problems
+        try:
+            if config.scoring.python:
+                self._scorer = load_scorer(setup.root, config.scoring.python)
+        except InputError as error:
+            problems += error.problems
+        if problems:
+            raise InputError(*problems)
+        self._engine = None
+        if config.engine:
+            from reviser.execution.engine import EngineProgram
+
+            self._engine = EngineProgram(setup, config.engine)
+            resources.callback(self._engine.close)
         self._sandbox = Sandbox(config.limits, resources)
-        scoring = config.scoring
-        self._leeway = Leeway(scoring.tolerance, scoring.relative_tolerance, scoring.ignore)
+        rules = config.scoring
+        self._leeway = Leeway(rules.tolerance, rules.relative_tolerance, rules.ignore)
         self.catalogue = self._tools.catalogue
 
     def run(self, job: Job) -> Run:
-        run = Run(labelled=bool(job.variant.expect), started_at=utc_now())
+        run = Run(labelled=is_labelled(job.variant, bool(self._scorer)), started_at=utc_now())
         start = time.perf_counter()
+        ended = False
         try:
-            self._measure(job, run)
+            if job.mode == CHECK:
+                self._check(job)
+            else:
+                world, before = self._execute(job, run)
+                ended = True
+                self._judge(job.variant, run, world, before)
         except (Exception, SystemExit, OverLimit) as error:
             # Whatever fails out here is the world, the recording or the scorer, not the plan.
-            run.status = run.status if run.error else "crashed"
-            run.outcome, run.error, run.transient = "unmeasurable", describe(error), True
+            run.status = run.status if ended or run.error else "crashed"
+            run.outcome, run.error = "unmeasurable", describe(error)
+            run.transient = not isinstance(error, Unrecorded)
         run.duration_ms = round((time.perf_counter() - start) * 1000, 3)
         return run
 
-    def _measure(self, job: Job, run: Run) -> None:
-        variant, limits = job.variant, self._config.limits
+    def _check(self, job: Job) -> None:
+        if self._open(job)[1] is None and "effects" in job.variant.expect:
+            raise Unmeasurable(scoring.BLIND)
+
+    def _open(self, job: Job) -> tuple[World, Json]:
+        """A fresh world, and its first snapshot."""
         try:
-            with time_limit(limits.run_seconds, "making the world"):
-                world = self._tools.world(variant)
-                start = world.snapshot()
-        except Exception as error:
+            with time_limit(self._config.limits.run_seconds, "making the world"):
+                if self._engine:
+                    world: World = Writes(self._tools.meanings)
+                else:
+                    world = self._tools.world(job.plan, job.variant)
+                return world, world.snapshot()
+        except (Exception, SystemExit) as error:
             raise Unmeasurable(f"the world could not be made: {describe(error)}") from error
-        session = Session(run, world, self.catalogue, limits, job.fault)
-        now = variant.now or self._config.now or utc_now()
+
+    def _execute(self, job: Job, run: Run) -> tuple[World, Json]:
+        variant, config = job.variant, self._config
+        world, before = self._open(job)
         try:
-            self._sandbox.run(job.source, variant.input, now, session)
+            if self._engine:
+                self._engine.run(job, run)
+                for call in run.calls:
+                    if call.error is None:
+                        world.call(call.tool, call.args)
+            else:
+                tools = self._tools.callable_by(job.plan, job.source, variant)
+                session = Session(run, world, tools, config.limits, job.fault)
+                now = variant.now or config.now or utc_now()
+                self._sandbox.run(job.source, variant.input, now, session)
         except OverLimit as limit:
             run.status, run.error, run.transient = "over_limit", str(limit), limit.transient
-        if run.outcome == "unmeasurable":
-            return
         run.output = json.loads(dumps(run.output))
-        with time_limit(limits.run_seconds, "judging the run"):
+        return world, before
+
+    def _judge(self, variant: Variant, run: Run, world: World, before: Json) -> None:
+        if run.outcome == "unmeasurable":
+            return None
+        fresh: Callable[[], World] = partial(self._tools.rehearsal, variant)
+        if self._engine:
+            fresh = partial(Writes, self._tools.meanings)
+        with time_limit(self._config.limits.run_seconds, "judging the run"):
             end = world.snapshot()
-            run.effects = effects_between(start, end)
-            judge(run, variant, end, lambda: self._tools.world(variant), self._leeway)
+            run.effects = scoring.effects_between(before, end, self._leeway)
+            scoring.judge(run, variant, end, fresh, self._leeway)
+            if run.outcome == "fail":
+                return _doubt_failure(run, variant, world)
+            wrong = scoring.condemned(variant)
+            if wrong is not None and scoring.repeats(run, wrong, end, fresh, self._leeway):
+                run.outcome = "fail"
+                run.feedback = wrong.get("feedback") or "it repeats a run that was labelled wrong"
+            elif self._scorer:
+                apply_scorer(self._scorer, variant, run)
+            elif wrong is not None and not variant.expect:
+                raise Unrecorded(
+                    "it differs from a run labelled wrong, but nothing says what is right"
+                )
+        return None
+
+
+def is_labelled(variant: Variant, has_scorer: bool) -> bool:
+    return bool(variant.expect) or has_scorer or scoring.condemned(variant) is not None
+
+
+def _doubt_failure(run: Run, variant: Variant, world: World) -> None:
+    """A run that stops after a made-up result has not failed, unless the write itself is wrong."""
+    stopped = run.status in ("crashed", "assumption_failed")
+    if stopped and "effects" not in variant.expect and (tool := improvised(world)):
+        raise Unrecorded(f"the recording does not say what {tool} would return; then: {run.error}")

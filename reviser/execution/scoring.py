@@ -5,16 +5,20 @@ from collections.abc import Callable
 from statistics import fmean
 
 from reviser.errors import Unmeasurable
-from reviser.execution.differences import Leeway, differences, equal
+from reviser.execution.differences import EXACT, Leeway, differences, equal
 from reviser.execution.session import describe
 from reviser.execution.tools import World
 from reviser.records import Json, Run, Variant
 
 MAX_MISMATCHES = 50
+BLIND = (
+    "the variant expects `effects`, but the tools have no snapshot(); "
+    "add one, or list the tools in `tools.reads` and `tools.writes`"
+)
 _EFFECT_KINDS = {"missing": "removed", "extra": "added", "wrong": "changed", "order": "reordered"}
 
 
-def effects_between(start: Json, end: Json) -> list[dict[str, Json]] | None:
+def effects_between(start: Json, end: Json, leeway: Leeway = EXACT) -> list[dict[str, Json]] | None:
     """What a run did to the world, if the world can be seen."""
     if end is None:
         return None
@@ -24,7 +28,7 @@ def effects_between(start: Json, end: Json) -> list[dict[str, Json]] | None:
             "path": d["path"],
             "value": d.get("actual", d.get("expected")),
         }
-        for d in differences(start, end)
+        for d in differences(leeway.pruned(start), leeway.pruned(end))
     ]
 
 
@@ -43,7 +47,7 @@ def judge(
         found["output"] = [{"kind": "missing", "path": "", "expected": expect["output"]}]
     if "effects" in expect:
         if end is None:
-            raise Unmeasurable("the variant expects `effects`, but the tools have no snapshot()")
+            raise Unmeasurable(BLIND)
         wanted = _snapshot_after(expect["effects"], fresh(), strict=True)
         found["effects"] = list(differences(wanted, end, leeway))
     if "calls" in expect:
@@ -62,6 +66,22 @@ def judge(
         run.outcome = "fail"
     else:
         run.outcome = "pass" if expect else "unknown"
+
+
+def condemned(variant: Variant) -> dict[str, Json] | None:
+    """What a recorded run did that was labelled wrong, with no word of what would be right."""
+    if variant.recording is None or not isinstance(variant.state, dict):
+        return None
+    wrong = variant.state.get("labelled_wrong")
+    return wrong if isinstance(wrong, dict) else None
+
+
+def repeats(
+    run: Run, wrong: dict[str, Json], end: Json, fresh: Callable[[], World], leeway: Leeway
+) -> bool:
+    """Whether the run returned and wrote just what the condemned one did."""
+    writes = _snapshot_after(wrong.get("effects", []), fresh(), strict=True)
+    return equal(wrong.get("output", run.output), run.output, leeway) and equal(writes, end, leeway)
 
 
 def _snapshot_after(calls: list[dict[str, Json]], world: World, strict: bool) -> Json:

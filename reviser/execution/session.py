@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from reviser.errors import Unmeasurable
-from reviser.execution.tools import World
+from reviser.execution.tools.base import Unrecorded, World, is_inferred
 from reviser.project.settings.execution import Limits
 from reviser.records import Call, Catalogue, Json, Run, dumps
 
@@ -56,6 +56,8 @@ class Session:
         self.run.calls.append(call)
         start = time.perf_counter()
         try:
+            if len(args) > len(names) and is_inferred(self.tools[tool]):
+                raise Unrecorded(f"no recording names the arguments of {tool}; pass them by name")
             if len(named) < len(args) + len(kwargs):
                 raise TypeError(f"{tool} got too many positional arguments, or one argument twice")
             if self._fault and self._fault.tool == tool:
@@ -66,7 +68,7 @@ class Session:
         except (OverLimit, Unmeasurable) as error:
             call.error, self.run.line = str(error), line
             raise
-        except (Exception, SystemExit, KeyboardInterrupt) as error:
+        except BaseException as error:  # a tool may exit, or be cancelled
             call.error = describe(error)
             raise ToolFailed(call.error) from error
         finally:
@@ -76,7 +78,8 @@ class Session:
 
 def describe(error: BaseException) -> str:
     """An error's text, with its type wherever that adds something."""
-    plain = type(error) in (RuntimeError, Exception, Unmeasurable, OverLimit) and str(error)
+    ours = (RuntimeError, Exception, Unmeasurable, Unrecorded, OverLimit)
+    plain = type(error) in ours and str(error)
     return plain or f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

@@ -1,12 +1,17 @@
 """Loading the Python files that the configuration names: tools and scorers, never plans."""
 
+import inspect
 import sys
 import traceback
 from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import TYPE_CHECKING, Any
 
 from reviser.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 
 def load_module(path: Path) -> ModuleType:
@@ -18,6 +23,32 @@ def load_module(path: Path) -> ModuleType:
     sys.modules[module.__name__] = module
     exec(_compiled(path), vars(module))
     return module
+
+
+def awaited(result: Any) -> Any:
+    """What a function returned or, if it is async, what it goes on to return."""
+    if not inspect.isawaitable(result):
+        return result
+    import asyncio
+
+    loop = _loop()
+    task = asyncio.ensure_future(result, loop=loop)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        # Interrupted by a time limit: it must not wake up during a later run.
+        if task.cancel():
+            loop.run_until_complete(asyncio.wait([task], timeout=1))
+
+
+@cache
+def _loop() -> "AbstractEventLoop":
+    """One loop for the process, since async clients are tied to the loop that first used them."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
 
 
 def blame(error: BaseException, root: Path, file: str) -> InputError:

@@ -38,15 +38,21 @@ def read_config(root: Path) -> Config:
         ("scoring", "python"): config.scoring.python and split_target(config.scoring.python)[0],
         ("engine", "guide"): config.engine and config.engine.guide,
     }
-    missing = [
+    problems = [
         Problem(
             f"`{'.'.join(keys)}` names {file}, which does not exist", FILE, _line_of(text, keys)
         )
         for keys, file in named.items()
         if isinstance(file, str) and not (root / file).is_file()
     ]
-    if missing:
-        raise InputError(*missing)
+    if config.engine and not config.tools.live:
+        cause = (
+            "`tools.live = false` cannot be guaranteed for an engine, which calls its own tools; "
+            "remove it, and point the engine at a test world"
+        )
+        problems.append(Problem(cause, FILE, _line_of(text, ("tools", "live"))))
+    if problems:
+        raise InputError(*problems)
     return config
 
 

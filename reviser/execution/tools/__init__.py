@@ -1,6 +1,5 @@
-"""Where tools come from."""
+"""Where tools come from: Python code, MCP servers and recordings."""
 
-from reviser.execution.tools.base import ToolSource, World
-from reviser.execution.tools.sources import open_tools
+from reviser.execution.tools.base import ToolSource, Unrecorded, World
 
-__all__ = ["ToolSource", "World", "open_tools"]
+__all__ = ["ToolSource", "Unrecorded", "World"]

@@ -2,7 +2,14 @@
 
 from typing import Protocol
 
-from reviser.records import Catalogue, Json, Variant
+from reviser.errors import Unmeasurable
+from reviser.records import Catalogue, Json, Tool, Variant
+
+INFERRED = {"$comment": "inferred from recordings"}
+
+
+class Unrecorded(Unmeasurable):
+    """The recording cannot answer. Unlike an outage, it will be so the next time too."""
 
 
 class World(Protocol):
@@ -19,3 +26,8 @@ class ToolSource(Protocol):
 
     def world(self, variant: Variant) -> World:
         """A fresh world."""
+
+
+def is_inferred(tool: Tool) -> bool:
+    """Whether all that is known of the tool comes from calls to it."""
+    return INFERRED.items() <= tool.parameters.items()

@@ -10,7 +10,7 @@ from typing import Any
 
 from reviser.errors import InputError, Problem
 from reviser.execution.tools.signatures import describe_tool
-from reviser.execution.usercode import blame, load_module
+from reviser.execution.usercode import awaited, blame, load_module
 from reviser.project.settings.execution import split_target
 from reviser.records import Json, Variant, dumps
 
@@ -23,10 +23,10 @@ class PythonWorld:
     def call(self, tool: str, args: dict[str, Json]) -> Json:
         if tool not in self.tools:
             raise RuntimeError(f"there is no tool {tool}")
-        return self.tools[tool](**args)
+        return awaited(self.tools[tool](**args))
 
     def snapshot(self) -> Json:
-        return json.loads(dumps(self.describe())) if self.describe else None
+        return json.loads(dumps(awaited(self.describe()))) if self.describe else None
 
 
 class PythonTools:
@@ -50,7 +50,7 @@ class PythonTools:
 
     def _open(self, state: Json) -> PythonWorld:
         if self._factory:
-            made = self._factory(state)
+            made = awaited(self._factory(state))
             tools = getattr(made, "tools", None)
             if not isinstance(tools, Mapping) or not all(map(callable, tools.values())):
                 raise TypeError(f"{type(made).__name__}.tools must be a dict of name to function")

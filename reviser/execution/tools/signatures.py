@@ -1,6 +1,7 @@
-"""A Python function as a catalogue entry."""
+"""Python signatures and JSON Schemas, each from the other."""
 
 import inspect
+import json
 import re
 import types
 import typing
@@ -11,6 +12,8 @@ from typing import Any
 from reviser.records import Json, Tool
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_JSON_TYPES = _TYPES | {dict: "object", list: "array"}
+_HINTS = {name: kind.__name__ for kind, name in _JSON_TYPES.items()} | {"null": "None"}
 
 
 def describe_tool(name: str, function: Callable[..., Any]) -> Tool:
@@ -26,7 +29,7 @@ def describe_tool(name: str, function: Callable[..., Any]) -> Tool:
     ]
     parameters = {
         "type": "object",
-        "properties": {p.name: _schema(p.annotation) for p in named},
+        "properties": {p.name: _schema(p.annotation) | _default(p) for p in named},
         "required": [p.name for p in named if p.default is p.empty],
         "additionalProperties": any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values()),
     }
@@ -34,6 +37,47 @@ def describe_tool(name: str, function: Callable[..., Any]) -> Tool:
         r"typing\.|reviser_user_\w+\.| at 0x[0-9a-f]+| -> (typing\.)?Any$", "", str(signature)
     )
     return Tool(name, description, text, parameters, _schema(signature.return_annotation) or None)
+
+
+def signature_of(parameters: dict[str, Json], returns: dict[str, Json] | None) -> str:
+    """Schemas as Python would write them."""
+    written = []
+    for name, schema in parameters.get("properties", {}).items():
+        text = f"{name}: {_hint(schema)}"
+        if isinstance(schema, dict) and "default" in schema:
+            text += f" = {schema['default']!r}"
+        elif name not in parameters.get("required", ()):
+            text += " = ..."
+        written.append(text)
+    return f"({', '.join(written)})" + (f" -> {_hint(returns)}" if returns else "")
+
+
+def schema_of_values(values: Sequence[Json]) -> dict[str, Json]:
+    """The types of these values, and nothing of their content."""
+    names = sorted({_JSON_TYPES[type(value)] for value in values})
+    return {"type": names[0] if len(names) == 1 else names} if names else {}
+
+
+def _hint(schema: Json) -> str:
+    if not isinstance(schema, dict):
+        return "Any"
+    if "enum" in schema:
+        return f"Literal{schema['enum']!r}"
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return " | ".join(dict.fromkeys(map(_hint, options)))
+    kind = schema.get("type")
+    if isinstance(kind, list):
+        return " | ".join(_hint({"type": one}) for one in kind)
+    if kind == "array" and schema.get("items"):
+        return f"list[{_hint(schema['items'])}]"
+    return _HINTS.get(str(kind), "Any")
+
+
+def _default(parameter: inspect.Parameter) -> dict[str, Json]:
+    try:
+        return {"default": json.loads(json.dumps(parameter.default, allow_nan=False))}
+    except (TypeError, ValueError):  # it has none, or none that a plan could pass
+        return {}
 
 
 def _schema(hint: Any, depth: int = 6) -> dict[str, Json]:

@@ -1,8 +1,42 @@
 """Settings for running plans."""
 
-from dataclasses import dataclass
+import keyword
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Literal
 
 from reviser.project.settings.base import Section
+
+
+@dataclass(frozen=True)
+class Server(Section):
+    """An MCP server. `${NAME}` in `command`, `url`, `env` or `headers` is read when it starts."""
+
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    live: tuple[str, ...] = ()
+    replay: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        if self.url and not self.url.startswith(("http://", "https://", "${")):
+            raise ValueError("`url` must start with http:// or https://")
+        if self.env if self.url else self.headers:
+            raise ValueError("`env` goes with `command`, and `headers` with `url`")
+
+    def policy(self, tool: str) -> Literal["live", "replay", "deny"]:
+        """The most careful list that names the tool decides."""
+        if _listed(tool, self.deny):
+            return "deny"
+        if _listed(tool, self.replay):
+            return "replay"
+        return "live" if _listed(tool, self.live) else "deny"
 
 
 @dataclass(frozen=True)
@@ -10,6 +44,21 @@ class Tools(Section):
     python: str | None = None
     depends: tuple[str, ...] = ()
     """Globs of further files whose change makes stored runs stale."""
+    live: bool = True
+    """False guarantees that no tool is called: every run is a replay."""
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
+    mcp: dict[str, Server] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in self.mcp:
+            if "." in name or name != callable_name(name):
+                raise ValueError(f"plans cannot write tools.{name}; rename the server `{name}`")
+
+    def kind(self, tool: str) -> Literal["read", "write", "unclassified"]:
+        if _listed(tool, self.writes):
+            return "write"
+        return "read" if _listed(tool, self.reads) else "unclassified"
 
 
 @dataclass(frozen=True)
@@ -32,6 +81,11 @@ class Scoring(Section):
     relative_tolerance: float = 0
     ignore: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name in ("tolerance", "relative_tolerance"):
+            if not getattr(self, name) >= 0:
+                raise ValueError(f"`{name}` cannot be negative")
+
 
 @dataclass(frozen=True)
 class Engine(Section):
@@ -41,6 +95,34 @@ class Engine(Section):
     run: tuple[str, ...]
     validate: tuple[str, ...] | None = None
     guide: str | None = None
+    replays: bool = False
+    """The user's word that, given a recording, the engine calls nothing real."""
+
+    def __post_init__(self) -> None:
+        for name in ("run", "validate"):
+            if getattr(self, name) == ():
+                raise ValueError(f"`{name}` must name a program")
+        own = self.plan_file in ("task.md", "variants.jsonl", "preconditions.py")
+        if own or not re.fullmatch(r"[^/\\]*\w", self.plan_file):
+            raise ValueError('`plan_file` must be a file name of its own, such as "plan.json"')
+
+
+@lru_cache(maxsize=4096)
+def callable_name(tool: str) -> str:
+    """A tool's name as a plan can write it after `tools.`: get-issue is get_issue."""
+    parts = [re.sub(r"\W|^(?=\d)|^$", "_", part) for part in tool.split(".")]
+    return ".".join(f"{part}_" if keyword.iskeyword(part) else part for part in parts)
+
+
+@lru_cache(maxsize=4096)
+def _listed(tool: str, globs: tuple[str, ...]) -> bool:
+    """Whether any glob fits, in the tool's own spelling or in a plan's."""
+    return any(
+        fnmatchcase(tool, glob)
+        or ("*" not in glob and callable_name(tool) == callable_name(glob))
+        or fnmatchcase(callable_name(tool), re.sub(r"[^\w.*?]", "_", glob))
+        for glob in globs
+    )
 
 
 def split_target(target: str) -> tuple[str, str | None]:

@@ -1,0 +1,46 @@
+"""The user's own judge of runs."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Protocol
+
+from reviser.errors import InputError, Problem, Unmeasurable
+from reviser.execution.session import describe
+from reviser.execution.usercode import awaited, blame, load_module
+from reviser.project.settings.execution import split_target
+from reviser.records import Run, Variant
+
+
+class Scorer(Protocol):
+    def __call__(self, variant: Variant, run: Run) -> bool | tuple[bool, str]:
+        """Whether the run is right and, if it helps, why. The reason reaches the report."""
+
+
+def load_scorer(root: Path, target: str) -> Scorer:
+    file, name = split_target(target)
+    try:
+        scorer = getattr(load_module(root / file), name or "score", None)
+        scorer = scorer() if isinstance(scorer, type) else scorer
+    except (Exception, SystemExit) as error:
+        raise blame(error, root, file) from None
+    if not callable(scorer):
+        cause = f"has no `def {name or 'score'}(variant, run)`, which `scoring.python` needs"
+        raise InputError(Problem(cause, file))
+    loaded: Scorer = scorer
+    return loaded
+
+
+def apply_scorer(scorer: Scorer, variant: Variant, run: Run) -> None:
+    """A run that has met its expectations must satisfy the scorer too."""
+    try:
+        answer = awaited(scorer(deepcopy(variant), deepcopy(run)))
+    except (Exception, SystemExit) as error:
+        raise Unmeasurable(f"the scorer failed: {describe(error)}") from error
+    right, reason = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
+    if not isinstance(right, bool):
+        kind = type(right).__name__
+        raise Unmeasurable(f"the scorer returned {kind}, not True, False or (False, reason)")
+    run.outcome, run.feedback = "pass" if right else "fail", str(reason) if reason else None
+    if not right:
+        wrong = {"kind": "wrong", "path": "", "expected": "pass", "actual": run.feedback or "fail"}
+        run.mismatches.append({"on": "scorer", **wrong})

@@ -1,0 +1,70 @@
+"""Calls by their meaning, so that a trace's spelling of one equals a plan's."""
+
+import re
+from collections import defaultdict
+
+from reviser.project.settings.execution import Tools, callable_name
+from reviser.records import Catalogue, Json
+
+
+class Meanings:
+    def __init__(self, settings: Tools, declared: Catalogue) -> None:
+        self.settings, self.declared = settings, declared
+        # Model APIs allow no dot in a name, and MCP clients add or drop the server's.
+        spellings = defaultdict(set)
+        for name in declared:
+            spellings[_flat(name)].add(name)
+            server, _, own = name.partition(".")
+            if server in settings.mcp:
+                spellings[_flat(own)].add(name)
+                spellings[_flat(f"mcp.{name}")].add(name)
+        self._names = {flat: names.pop() for flat, names in spellings.items() if len(names) == 1}
+
+    def name(self, tool: str) -> str:
+        """What plans call the tool that a trace names so."""
+        if tool in self.declared:
+            return tool
+        return self._names.get(_flat(tool)) or callable_name(tool)
+
+    def denied(self, tool: str) -> bool:
+        """Under an MCP server's name there is only what the configuration allows."""
+        return tool.partition(".")[0] in self.settings.mcp and tool not in self.declared
+
+    def arguments(self, tool: str, args: Json) -> dict[str, Json]:
+        """The arguments by name, with the declared defaults filled in."""
+        known = (
+            self.declared[tool].parameters.get("properties", {}) if tool in self.declared else {}
+        )
+        if not isinstance(args, dict):
+            values = args if isinstance(args, list) else [] if args in (None, "") else [args]
+            names = [*known, *(f"arg{n + 1}" for n in range(len(known), len(values)))]
+            args = dict(zip(names, values, strict=False))
+        defaults = {
+            name: schema["default"]
+            for name, schema in known.items()
+            if name not in args and isinstance(schema, dict) and "default" in schema
+        }
+        return {**args, **defaults}
+
+
+class Writes:
+    """A world in which nothing happens, and whose state is the writes that it was asked for.
+
+    A tool that is not known to read counts as a write.
+    """
+
+    def __init__(self, meanings: Meanings) -> None:
+        self._meanings = meanings
+        self._made: list[dict[str, Json]] = []
+
+    def call(self, tool: str, args: Json) -> None:
+        tool = self._meanings.name(tool)
+        if self._meanings.settings.kind(tool) != "read":
+            self._made.append({"tool": tool, "args": self._meanings.arguments(tool, args)})
+
+    def snapshot(self) -> dict[str, Json]:
+        return {"writes": list(self._made)}
+
+
+def _flat(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name)
