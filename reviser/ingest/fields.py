@@ -10,6 +10,7 @@ from reviser.records import Json, Outcome, dumps
 
 T = TypeVar("T")
 
+EMPTY_CELLS = ("null", "none", "nan", "n/a", "na", "#n/a", "\\n", "-")
 _OUTCOME_WORDS: dict[Outcome, str] = {
     "pass": "pass passed true yes y 1 1.0 ok right correct good success succeeded",
     "fail": "fail failed false no n 0 0.0 wrong incorrect bad failure",

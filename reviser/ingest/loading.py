@@ -12,6 +12,7 @@ from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Located, Reader
 from reviser.ingest.rows import Row, RowMaker
 from reviser.ingest.sources import Source, find_sources
+from reviser.ingest.summary import counted
 from reviser.ingest.trace import Found
 from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
@@ -150,15 +151,15 @@ def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
         if source.name not in quiet:
             holds = "runs, but no tool calls" if source.name in reading.with_runs else "no runs"
             yield f"{source.name} holds {holds}"
-    if writer.guessed:
+    maker = reading.maker
+    if guessed := Counter({p: n for p, n in writer.guessed.items() if p not in maker.plans}):
         yield (
-            f"no plan was stated for {writer.guessed.total()} runs, which are now under "
-            f"{_listed(writer.guessed)}. To move them, repeat the command with --plan NAME or "
+            f"no plan was stated for {counted(guessed.total(), 'run')}, now stored under "
+            f"{_listed(guessed)}. To move them, repeat the command with --plan NAME or "
             "--plan-from ATTRIBUTE"
         )
-    maker = reading.maker
     if maker.plans and (strangers := set(writer.done.plans) - maker.plans - set(writer.guessed)):
-        yield f"the project has no plan {_listed(Counter(sorted(strangers)))}: reports only"
+        yield f"these have reports, but no plan in the project: {_listed(Counter(sorted(strangers)))}"
     if maker.unknown_versions:
         yield (
             f"{maker.unknown_versions.total()} runs name a version that is not stored "
@@ -167,7 +168,9 @@ def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
     if maker.options.outcome_from and not maker.judged:
         yield f"no run has a value for `{maker.options.outcome_from}`"
     if writer.renamed:
-        yield f"{writer.renamed} runs share an id with a run of another plan, and are stored as ID~TAG"
+        yield f"{counted(writer.renamed, 'run')} had the id of another run, and got the id ID~TAG"
+    for column in sorted(reading.reader.unseen_columns):
+        yield f"no record has the column {column!r}"
 
 
 def _listed(counts: Counter[str]) -> str:

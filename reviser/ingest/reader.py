@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from reviser.errors import InputError, Problem
-from reviser.ingest.formats import BUILT_IN, formats, native
+from reviser.ingest.formats import BUILT_IN, formats, native, table
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.trace import Found, Piece, Trace, TraceFormat
 from reviser.reading.documents import Record
@@ -18,6 +18,7 @@ _ADVICE = "A table needs the columns run_id and tool; name yours like --column t
 # Keys under which an API's response, or a person, puts a list of records.
 _ENVELOPES = {"data", "runs", "traces", "spans", "observations", "results", "items", "records"}
 _NEXT_PAGE = {"nexttoken", "nextcursor", "nextpagetoken", "hasmore"}
+_FIELDS = (*table.COLUMNS, "calls")
 PAGED = "this is one page of a longer export; fetch the other pages too"
 
 
@@ -34,6 +35,7 @@ class _Group:
     file: str
     line: int
     values: list[object] = field(default_factory=list)
+    spoiled: bool = False
 
 
 class Reader:
@@ -41,6 +43,9 @@ class Reader:
         self.options = options
         self.notes: Counter[tuple[str, str]] = Counter()
         """How often each (file, note) came up."""
+        self.unseen_columns = set(options.columns.values())
+        if unknown := [ours for ours in options.columns if ours not in _FIELDS]:
+            raise InputError(f"--column: no field {unknown[0]!r}; choose from {', '.join(_FIELDS)}")
         self._formats = formats()
         if options.format:
             if options.format not in self._formats:
@@ -69,7 +74,7 @@ class Reader:
         return _assembled(self._shared)
 
     def _is_header(self, cells: Sequence[str]) -> bool:
-        return len(cells) > 1 and bool(self._format_of(self._mapped(dict.fromkeys(cells, "?"))))
+        return bool(self._format_of(self._mapped(dict.fromkeys(cells, "?"))))
 
     def _mapped(self, record: dict[str, Json]) -> dict[str, Json]:
         if not self.options.columns:
@@ -80,6 +85,7 @@ class Reader:
             for ours, theirs in self.options.columns.items()
             if fold(theirs) in given
         }
+        self.unseen_columns -= {self.options.columns[ours] for ours in chosen}
         taken = {fold(ours) for ours in chosen}
         return {key: value for key, value in record.items() if fold(key) not in taken} | chosen
 
@@ -98,6 +104,8 @@ class Reader:
                     for part in list(kind.read(value)):
                         if isinstance(part, Piece):
                             self._keep(part, name, line, scope)
+                            if part.problem:
+                                yield Problem(part.problem, name, line)
                         else:
                             yield Located(part, name, line)
                     return
@@ -115,6 +123,7 @@ class Reader:
         if key not in groups:
             groups[key] = _Group(piece, name, line)
         groups[key].values.append(piece.value)
+        groups[key].spoiled |= bool(piece.problem)
 
 
 def _contents(value: Json, chosen: str | None) -> list[Json]:
@@ -153,11 +162,11 @@ def _assembled(groups: dict[tuple[object, ...], _Group]) -> Iterator[Located | P
     for key in list(groups):
         group = groups.pop(key)
         try:
-            found = group.first.assemble(group.values)
+            runs = [] if group.spoiled else list(group.first.assemble(group.values))
         except Exception as error:
             yield Problem(_cause(error), group.file, group.line)
         else:
-            yield Located(found, group.file, group.line)
+            yield from (Located(found, group.file, group.line) for found in runs)
 
 
 def _cause(error: Exception) -> str:

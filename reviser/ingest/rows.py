@@ -14,7 +14,6 @@ from reviser.reading.times import utc
 from reviser.records import input_key, split_of
 from reviser.store import Store
 
-UNNAMED = "unnamed"
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
@@ -27,6 +26,7 @@ class Row(msgspec.Struct, gc=False):
     plan: str
     guessed: bool
     """Nobody stated the plan, so a later ingest that does may move the run."""
+    id_may_repeat: bool
     version: str | None
     fingerprint: str
     split: str
@@ -73,7 +73,9 @@ class RowMaker:
         if trace.started_at:
             trace.started_at = utc(trace.started_at)
         # Taken before any option applies, and without the plan: it identifies the record alone.
-        fingerprint = hashlib.sha256(_encode_sorted(trace)).hexdigest()[:20]
+        distinction = None if isinstance(found, Trace) else found.distinction
+        content = _encode_sorted(trace if distinction is None else (trace, distinction))
+        fingerprint = hashlib.sha256(content).hexdigest()[:20]
         if trace.run_id is None:
             fingerprint = self._numbered(fingerprint, stated, file)
         guess = None
@@ -91,6 +93,7 @@ class RowMaker:
             run_id,
             plan,
             not stated,
+            distinction is not None,
             version and self._resolved(plan, version),
             fingerprint,
             "seen" if key[0] < "8" else split_of(trace.input),

@@ -40,8 +40,8 @@ def amend(con: Connection, runs: Sequence[Stored]) -> None:
     if not runs:
         return
     con.execute(
-        """CREATE TEMP TABLE amended AS
-        SELECT run_id, plan, version, outcome, labelled, feedback, true AS guessed FROM _runs LIMIT 0"""
+        """CREATE TEMP TABLE amended AS FROM _runs
+        SELECT run_id, plan, version, outcome, labelled, feedback, true AS guessed LIMIT 0"""
     )
     insert(con, "amended", msgspec.to_builtins(runs))
     con.execute(

@@ -66,6 +66,8 @@ class Found:
     """A guess at the plan, such as the agent's name, for when nothing states one."""
     note: str | None = None
     """Something the user should know, such as that the export is incomplete."""
+    distinction: Json = None
+    """For a format whose ids may repeat: content, beyond the trace's, that tells runs apart."""
 
 
 @dataclass
@@ -75,9 +77,11 @@ class Piece:
     run: str | None
     """Pieces with the same value go together. None: those of one array, or else of one file."""
     value: Any
-    assemble: Callable[[list[Any]], Found]
+    assemble: Callable[[list[Any]], Iterable[Found]]
     """Makes the run from the values of its pieces, given in the order read."""
     across_files: bool = False
+    problem: str | None = None
+    """Why this piece is bad. Its run is then left out whole, rather than loaded with a gap."""
 
 
 class TraceFormat(Protocol):

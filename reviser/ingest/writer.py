@@ -93,7 +93,7 @@ class Writer:
             if _learn(twins[0], row) and isinstance(twins[0], Stored):
                 amended.append(twins[0])
             return False
-        if not rivals:
+        if not rivals or (row.id_may_repeat and not self._replace):
             return True
         old = rivals[0]
         if self._replace and isinstance(old, Stored) and old.run_id not in self._met:

@@ -8,7 +8,16 @@ from reviser.errors import InputError
 from reviser.ingest.trace import TraceFormat
 
 # In the order tried: the looser a format's test, the later it stands.
-BUILT_IN = ("native",)
+BUILT_IN = (
+    "native",
+    "langsmith",
+    "langfuse",
+    "table",
+    "opentelemetry",
+    "step_functions",
+    "n8n",
+    "messages",
+)
 
 
 @cache

@@ -1,0 +1,62 @@
+"""LangSmith: runs listed flat, nested in `child_runs`, or logged as a post and a patch."""
+
+from collections.abc import Iterator
+
+from reviser.ingest import fields, payloads
+from reviser.ingest.fields import Fields
+from reviser.ingest.spans import Kind, Span, flatten
+from reviser.ingest.trace import Piece
+from reviser.records import Json
+
+_KINDS: dict[str, Kind] = {"tool": "tool", "llm": "model", "chain": "other"}
+
+
+def recognises(record: dict[str, Json]) -> bool:
+    given = Fields(record)
+    is_patch = given("operation") == "patch" and "trace_id" in given
+    is_batch = given.each("post", "patch")
+    return "run_type" in given or "dotted_order" in given or is_patch or bool(is_batch)
+
+
+def read(record: dict[str, Json]) -> Iterator[Piece]:
+    given = Fields(record)
+    for run in given.each("post") + given.each("patch") or [record]:
+        yield from _runs(Fields(run), None, None)
+
+
+def _runs(run: Fields, trace_id: str | None, parent: str | None) -> Iterator[Piece]:
+    if not (own := fields.optional(fields.name, run("id", "run_id"), "id")):
+        raise ValueError("a run has no `id`")
+    parent = fields.optional(fields.name, run("parent_run_id"), "parent_run_id") or parent
+    # `dotted_order` joins a time and an id for each ancestor, from the root down.
+    root = str(run("dotted_order") or "").partition(".")[0].partition("Z")[2]
+    trace_id = str(run("trace_id") or trace_id or root or parent or own)
+    metadata = Fields(payloads.decode(run("extra")))("metadata") or run("metadata")
+    span = Span(
+        own,
+        parent,
+        run("name") and str(run("name")),
+        _KINDS.get(str(run("run_type")).lower()),
+        fields.time_if_any(run("start_time")),
+        fields.time_if_any(run("end_time")),
+        _inputs(payloads.decode(run("inputs"))),
+        payloads.inside(run("outputs"), "output"),
+        fields.error_text(run("error")) or run("status") == "error" or None,
+        {key: run(key) for key in ("name", "session_name", "session_id")}
+        | flatten(metadata)
+        | flatten({"metadata": metadata})
+        | flatten({"extra": {"metadata": metadata}}),
+    )
+    stats = payloads.decode(run("feedback_stats"))
+    for name, stat in stats.items() if isinstance(stats, dict) else ():
+        if isinstance(mean := Fields(stat)("avg"), int | float):
+            span.scores[name] = float(mean)
+    yield span.piece(trace_id)
+    for child in run.each("child_runs"):
+        yield from _runs(Fields(child), trace_id, own)
+
+
+def _inputs(inputs: Json) -> Json:
+    """LangChain logs a tool's arguments as the text of one key, `input`."""
+    inner = payloads.decode(payloads.inside(inputs, "input"))
+    return inner if isinstance(inner, dict) else inputs

@@ -1,0 +1,126 @@
+"""Flat tables of one call a row, from CSV, Parquet or JSON."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from reviser.ingest import fields, payloads
+from reviser.ingest.fields import Fields
+from reviser.ingest.trace import Found, Piece, Trace, TraceCall
+from reviser.ingest.transcripts import UNNAMED
+from reviser.records import Json
+
+# Each field: how it is read, and the other names that its column may have.
+COLUMNS: dict[str, tuple[Callable[[Json], Json], tuple[str, ...]]] = {
+    "run_id": (fields.name, ("run", "trace_id", "execution_id")),
+    "tool": (fields.name, ("tool_name",)),
+    "seq": (fields.duration, ("step",)),
+    "args": (payloads.decode, ("arguments", "parameters", "params")),
+    "result": (lambda raw: raw, ("response",)),
+    "error": (fields.error_text, ("error_message",)),
+    "status": (fields.text, ()),
+    "duration_ms": (fields.duration, ("latency_ms",)),
+    "line": (fields.whole, ()),
+    "started_at": (fields.time, ("timestamp", "start_time")),
+    "plan": (fields.name, ("plan_name",)),
+    "version": (fields.name, ()),
+    "input": (payloads.decode, ()),
+    "output": (payloads.decode, ()),
+    "expected": (payloads.decode, ()),
+    "run_error": (fields.error_text, ()),
+    "outcome": (fields.outcome, ()),
+    "feedback": (fields.text, ()),
+}
+_FAILED = ("error", "failed", "failure", "fail", "timeout")
+
+
+class _Row(NamedTuple):
+    values: dict[str, Json]
+    """Only of the columns that the table has."""
+    record: dict[str, Json]
+
+
+def recognises(record: dict[str, Json]) -> bool:
+    given = Fields(record)
+    return "attributes" not in given and _has(given, "run_id") and _has(given, "tool")
+
+
+def _has(given: Fields, field: str) -> bool:
+    return any(name in given for name in (field, *COLUMNS[field][1]))
+
+
+def read(record: dict[str, Json]) -> Iterator[Piece]:
+    given = Fields(record)
+    run_id = fields.optional(fields.name, given("run_id", *COLUMNS["run_id"][1]), "run_id")
+    if not run_id:
+        raise ValueError("`run_id` is empty, so the row belongs to no run")
+    try:
+        values = {
+            field: fields.optional(reader, _cell(given(field, *others), field), field)
+            for field, (reader, others) in COLUMNS.items()
+            if _has(given, field)
+        }
+        if not values["tool"] and any(values.get(field) for field in ("args", "result")):
+            raise ValueError("`tool` is empty")
+    except ValueError as error:
+        yield Piece(run_id, None, _assemble, problem=f"{error}; run {run_id} was not loaded")
+    else:
+        yield Piece(run_id, _Row(values, record), _assemble)
+
+
+def _cell(value: Json, field: str) -> Json:
+    """Exports spell an empty cell in many ways, but in a name or a payload those are data."""
+    if field in ("run_id", "tool", "plan", "args", "result", "input", "output", "expected"):
+        return value
+    empty = ("false", "0") if field.endswith("error") else ()
+    return None if str(value).lower() in (*fields.EMPTY_CELLS, *empty) else value
+
+
+def _assemble(rows: Sequence[_Row]) -> Iterator[Found]:
+    """One id may serve several plans. A row that names none continues the one above."""
+    plans: dict[str | None, list[_Row]] = {}
+    plan = _first(rows, "plan")
+    for row in rows:
+        plan = row.values.get("plan") or plan
+        plans.setdefault(plan, []).append(row)
+    for plan, own in plans.items():
+        yield _run(plan, own)
+
+
+def _run(plan: str | None, rows: list[_Row]) -> Found:
+    steps = [row.values for row in rows if row.values["tool"]]
+    for key in ("started_at", "seq"):
+        if all(step.get(key) is not None for step in steps):
+            steps.sort(key=lambda step: step[key])
+    # A table with no column for a call's arguments or result means these by `input` and `output`.
+    args = "args" if any("args" in row.values for row in rows) else "input"
+    result = "result" if any("result" in row.values for row in rows) else "output"
+    times = [time for row in rows if (time := row.values.get("started_at"))]
+    outcomes = {row.values.get("outcome") for row in rows} - {None}
+    if len(outcomes) > 1:
+        raise ValueError(f"the rows of run {_first(rows, 'run_id')} give different outcomes")
+    trace = Trace(
+        [_call(step, args, result) for step in steps],
+        plan,
+        _first(rows, "run_id"),
+        _first(rows, "version"),
+        min(times, default=None),
+        input=_first(rows, "input") if args == "args" else None,
+        output=_first(rows[::-1], "output") if result == "result" else None,
+        expected=_first(rows, "expected"),
+        error=_first(rows, "run_error"),
+        outcome=_first(rows, "outcome"),
+        feedback=_first(rows, "feedback"),
+    )
+    cells = {k: v for row in reversed(rows) for k, v in row.record.items() if v is not None}
+    return Found(trace, cells, UNNAMED)
+
+
+def _call(step: dict[str, Json], args: str, result: str) -> TraceCall:
+    error = step.get("error") or str(step.get("status")).lower() in _FAILED
+    call = payloads.tool_call(step["tool"], step.get(args), step.get(result), error)
+    call.duration_ms, call.line = step.get("duration_ms"), step.get("line")
+    return call
+
+
+def _first(rows: Sequence[_Row], field: str) -> Json:
+    return next((row.values[field] for row in rows if row.values.get(field) is not None), None)

@@ -1,0 +1,144 @@
+"""Arguments and results, out of the text and the wrappers that tracers put them in."""
+
+import ast
+import re
+import warnings
+from contextlib import suppress
+
+from reviser.ingest.fields import error_text
+from reviser.ingest.trace import TraceCall
+from reviser.reading.values import loads, well_formed
+from reviser.records import Json, dumps
+
+_LONGEST_REPR = 200_000
+_ERROR_LENGTH = 2000
+_READS_AS_ERROR = re.compile(
+    r"\s*(Error|ERROR\b|error:|([\w.]+ ?)?(Error|Exception)(:|\(['\"])|An error occurred"
+    r"|<tool_use_error>)"
+)
+_TRACEBACK = "Traceback (most recent call last)"
+_BLOCK_TYPES = ("text", "input_text", "output_text")
+
+
+def decode(value: Json) -> Json:
+    """What a text holds as JSON or as a Python literal, or else the text itself."""
+    for _ in range(2):  # some exports encode twice
+        if not isinstance(value, str):
+            break
+        text = value.strip()
+        try:
+            found = loads(text)
+        except ValueError:
+            return _literal(text, value)
+        if isinstance(found, str) and found.lstrip()[:1] not in ("{", "["):
+            return found
+        if isinstance(found, int | float) and dumps(found) != text:
+            break  # such as "1.10", which a number would not give back
+        value = found
+    return value
+
+
+def _literal(text: str, raw: str) -> Json:
+    if text[:1] in ("{", "[") and len(text) < _LONGEST_REPR:
+        failures = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+        with suppress(*failures), warnings.catch_warnings(action="ignore"):
+            return loads(well_formed(dumps(ast.literal_eval(text))))
+    return raw
+
+
+def inside(value: Json, key: str) -> Json:
+    """The content of a one-key wrapper, such as {"output": ...}."""
+    value = decode(value)
+    return value[key] if isinstance(value, dict) and list(value) == [key] else value
+
+
+def arguments(value: Json) -> Json:
+    """Decoded, and out of the `args` and `kwargs` that a decorator records."""
+    value = decode(value)
+    if not isinstance(value, dict) or not isinstance(value.get("kwargs"), dict):
+        return value
+    if not isinstance(positional := value.get("args", None if len(value) > 1 else []), list):
+        return value
+    if len(positional) == 1 and isinstance(positional[0], dict):
+        return positional[0] | value["kwargs"]
+    return ({"args": positional} if positional else {}) | value["kwargs"]
+
+
+def text_of(content: Json) -> str | None:
+    """The text of a message's content, if it is nothing but text."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list) or not content:
+        return None
+    texts = [block_text(block) for block in content]
+    return None if None in texts else "\n".join(filter(None, texts))
+
+
+def block_text(block: Json) -> str | None:
+    if isinstance(block, dict) and (block.get("type") in _BLOCK_TYPES or list(block) == ["text"]):
+        text = block.get("text", block.get("content"))
+        return text if isinstance(text, str) else None
+    return None
+
+
+def result(value: Json) -> tuple[Json, bool]:
+    """What the tool returned, and whether a wrapper around that flags an error."""
+    flagged = False
+    for _ in range(4):
+        value = decode(value)
+        if isinstance(value, list) and (text := text_of(value)) is not None:
+            value = text
+        elif not isinstance(value, dict):
+            break
+        elif value.get("type") == "tool" and isinstance(value.get("data"), dict):
+            value = value["data"]  # LangChain's two ways to serialise a message
+        elif value.get("type") == "constructor" and isinstance(value.get("kwargs"), dict):
+            value = value["kwargs"]
+        elif "content" in value and ("tool_call_id" in value or "toolUseId" in value):
+            flagged, value = value.get("status") == "error", value["content"]
+        elif _is_mcp_result(value):
+            flagged = bool(value.get("isError") or value.get("is_error"))
+            value = value.get("structuredContent") or value["content"]
+        else:
+            break
+    return decode(value) if isinstance(value, str) else value, flagged
+
+
+def _is_mcp_result(value: dict[str, Json]) -> bool:
+    others = value.keys() - {"isError", "is_error", "structuredContent", "_meta", "meta"}
+    if others != {"content"} or not isinstance(value["content"], list):
+        return False
+    return "isError" in value or text_of(value["content"]) is not None
+
+
+def tool_call(
+    tool: str, args: Json, output: Json, error: str | bool | None, duration_ms: float | None = None
+) -> TraceCall:
+    """A call from raw parts. An `error` of True flags one whose text is the output."""
+    value, flagged = result(output)
+    call = TraceCall(tool, arguments(args), value, duration_ms=duration_ms)
+    if isinstance(error, str) and error:
+        call.error = error
+    elif error or flagged:
+        call.error = (_failure(value) or error_text(value) or "error")[:_ERROR_LENGTH]
+    elif found := _failure(value):
+        call.error, call.error_inferred = found[:_ERROR_LENGTH], True
+    return call
+
+
+def _failure(value: Json) -> str | None:
+    """The error that a result reads as."""
+    if isinstance(value, str):
+        if _TRACEBACK in value:
+            return value.strip().rpartition("\n")[2]
+        return value.strip() if _READS_AS_ERROR.match(value) else None
+    if not isinstance(value, dict):
+        return None
+    stated = value.get("error") or value.get("errorMessage")
+    if isinstance(stated, str | dict):
+        return error_text(stated)
+    denied = value.get("success") is False or value.get("ok") is False
+    if stated is True or denied or value.get("status") == "error":
+        return error_text(value)
+    printed = (value.get(key) for key in ("stderr", "output", "result"))
+    return next(filter(None, (_failure(text) for text in printed if isinstance(text, str))), None)
