@@ -1,11 +1,8 @@
-"""A report per plan, gathered for all plans at once."""
+"""What a report holds."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from reviser.project.folder import match
 from reviser.records import Call, Json
-from reviser.store import Store, rows
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,8 @@ class ToolFact:
     kind: str
     message: str
     calls: int
+    example_args: Json = None
+    example_result: Json = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,8 @@ class Example:
     status: str
     outcome: str
     alike: int
+    first: bool
+    """Whether no earlier example ended the same way."""
     input: Json
     expected: Json
     output: Json
@@ -93,6 +94,8 @@ class Report:
     summary: Summary
     findings: list[Finding] = field(default_factory=list)
     """The weightiest first."""
+    tools: list[str] = field(default_factory=list)
+    """Those that the plan names or calls, and those that its variants expect."""
     tool_facts: list[ToolFact] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
     """Failures first."""
@@ -101,36 +104,3 @@ class Report:
     assumptions: list[Assumption] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
     """Why the plan may have outlived its environment."""
-
-
-def build_reports(store: Store, plans: Sequence[str] | None = None) -> list[Report]:
-    """Reports on the plans that match, those with the most failures first."""
-    with store.read() as con:
-        found = rows(
-            con,
-            """SELECT r.*, task, source FROM plan_reports r LEFT JOIN _plans USING (plan, version)
-            LEFT JOIN _versions USING (plan, version) ORDER BY failed DESC, plan""",
-        )
-        names = match([row["plan"] for row in found], plans)
-        reports = {}
-        for row in found:
-            head = [row.pop(key) for key in ("plan", "version", "task", "source")]
-            if head[0] in names:
-                reports[head[0]] = Report(head[0], head[1], head[2], head[3], Summary(**row))
-        for row in rows(con, "FROM findings ORDER BY failing DESC, line, message"):
-            if (plan := row.pop("plan")) in reports:
-                reports[plan].findings.append(Finding(**row))
-        sql = """SELECT plan, run_id, variant, status, outcome, 1 AS alike, input, expected, output,
-            error, line, feedback, effects, mismatches, branches FROM _evidence
-            QUALIFY row_number() OVER (PARTITION BY plan, outcome ORDER BY run_id) <= 3
-            ORDER BY outcome, run_id"""
-        examples = {}
-        for row in rows(con, sql):
-            if (plan := row.pop("plan")) in reports:
-                examples[row["run_id"]] = Example(**row)
-                reports[plan].examples.append(examples[row["run_id"]])
-        sql = """SELECT run_id, tool, args, result, error, line, duration_ms FROM calls
-            WHERE run_id IN (SELECT unnest(?::VARCHAR[])) ORDER BY seq"""
-        for row in rows(con, sql, [list(examples)]):
-            examples[row.pop("run_id")].calls.append(Call(**row))
-    return list(reports.values())

@@ -1,17 +1,23 @@
-"""Revising plans: report, ask, check, gate, record."""
+"""Revising plans: choose, ask, check, gate, record."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from reviser.evidence import build_reports
+from reviser.errors import InputError
+from reviser.evidence import Report, build_reports
 from reviser.execution.jobs import Job
-from reviser.execution.validation import fatal_faults, unknown_tools
-from reviser.models import Asker, AskOptions, Request
-from reviser.records import version_of
-from reviser.revision import gate
+from reviser.models import Asker, AskOptions, Estimate, Model, Request
+from reviser.progress import log
+from reviser.project.settings.revision import Strategy
+from reviser.records import Plan
+from reviser.revision import gate, selection
 from reviser.revision.decisions import Revision, record
-from reviser.revision.reply import BadReply, split_reply
-from reviser.revision.request import build_request
+from reviser.revision.flags import flags
+from reviser.revision.probes import exposures, probe_pairs
+from reviser.revision.request import Requests
+from reviser.revision.review import review
+from reviser.revision.strategy import Exchange, converse, find_strategy
 from reviser.workspace import Workspace
 
 
@@ -19,6 +25,13 @@ from reviser.workspace import Workspace
 class ReviseOptions:
     ask: AskOptions = field(default_factory=AskOptions)
     all: bool = False
+    """Also revise plans with no sign of a fault."""
+    where: str | None = None
+    worst: int | None = None
+    strategy: str | Strategy = "direct"
+    rounds: int = 1
+    fallback_model: str | Model | None = None
+    """Gets one more round, with the plans that still fail."""
 
 
 @dataclass(frozen=True)
@@ -28,47 +41,156 @@ class Revised:
     waiting: list[Request]
     """The requests that have no reply."""
     incomplete: bool = False
+    estimates: list[Estimate] = field(default_factory=list)
 
 
 def revise(workspace: Workspace, names: Sequence[str] | None, options: ReviseOptions) -> Revised:
     plans = workspace.project.select(names)
     asker = Asker(workspace.project, workspace.store, options.ask)
-    workspace.executor.verdicts([Job.of(plan, v) for plan in plans for v in plan.seen])
-    reports = {r.plan: r for r in build_reports(workspace.store)}
-    chosen = [p for p in plans if options.all or reports[p.name].summary.failed]
-    requests = {p.name: build_request(workspace, reports[p.name]) for p in chosen}
-    replies = asker.ask(list(requests.values()))
+    revisions = propose(workspace, plans, asker, options)
     asker.finish()
     if asker.previewing:
-        return Revised([], asker.waiting)
-    revisions, sources = {}, {}
-    for plan in plans:
-        revision = revisions[plan.name] = Revision(plan.name, plan.version, "skipped", "no fault")
-        if plan.name not in requests:
-            continue
-        if not (reply := replies.get(requests[plan.name].id)):
-            revision.decision, revision.detail = "no_reply", asker.reasons[plan.name]
-            continue
-        revision.model, revision.request_id = reply.model, reply.request_id
-        revision.call_ids = [reply.call_id]
-        try:
-            if reply.problem:
-                raise BadReply(reply.problem)
-            revision.reason, source = split_reply(reply.text)
-            setup, catalogue = workspace.setup, workspace.executor.catalogue
-            if faults := fatal_faults(setup, source) or unknown_tools(setup, source, catalogue):
-                raise BadReply("; ".join(f"line {line}: {cause}" for line, cause in faults))
-        except BadReply as error:
-            revision.decision, revision.detail = "invalid", str(error)
-            continue
-        if source.strip() == plan.source.strip():
-            revision.decision, revision.detail = "unchanged", "the reply is the same plan"
+        return Revised([], asker.waiting, estimates=asker.estimates)
+    record(workspace.store, revisions, workspace.executor.environment.id)
+    return Revised(revisions, asker.waiting, asker.incomplete)
+
+
+def propose(
+    workspace: Workspace,
+    plans: Sequence[Plan],
+    asker: Asker,
+    options: ReviseOptions,
+    model: str | Model | None = None,
+) -> list[Revision]:
+    """Decide on each plan, storing versions and replies but no decision.
+
+    Only the variants that `plans` call seen are used, so a caller can hold some more out.
+    """
+    strategy = find_strategy(workspace.project.config, options.strategy)
+    if options.rounds < 1:
+        raise InputError("--rounds must be at least 1")
+    if options.where:
+        selection.by_sql(workspace.store, options.where)  # a bad query should cost no runs
+    work = _Work(workspace, plans, asker)
+    reports = work.choose(options)
+    models = [model] * options.rounds + [options.fallback_model] * bool(options.fallback_model)
+    for number, asked in enumerate(models, 1):
+        exchanges = [Exchange(report, work.attempts(report.plan)) for report in reports]
+        converse(exchanges, strategy, work.builder, asker, asked, last=number == len(models))
+        work.judge(exchanges)
+        if number < len(models):
+            again = [work.best[e.report.plan] for e in exchanges if e.answered]
+            reports = [report for report in work.assess(again) if selection.has_fault(report)]
+    for revision in work.revisions.values():
+        if revision.call_ids:
+            revision.strategy = options.strategy if isinstance(options.strategy, str) else "custom"
+    return list(work.revisions.values())
+
+
+class _Work:
+    """The state of one revision of many plans, across its rounds."""
+
+    def __init__(self, workspace: Workspace, plans: Sequence[Plan], asker: Asker) -> None:
+        self._workspace, self._asker = workspace, asker
+        self._plans = {plan.name: plan for plan in plans}
+        self._probes: dict[str, list[Job]] = {}
+        self._attempts: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self.best = dict(self._plans)
+        """Each plan at its latest accepted version."""
+        self.builder = Requests(workspace)
+        self.revisions = {
+            plan.name: Revision(plan.name, plan.version, "skipped", "no evidence of a fault")
+            for plan in plans
+        }
+
+    def assess(self, plans: Sequence[Plan]) -> list[Report]:
+        """Run the seen variants, probe the plans that fail none, and report."""
+        if not plans:
+            return []
+        jobs = [Job.of(plan, variant) for plan in plans for variant in plan.seen]
+        verdicts = self._workspace.executor.verdicts(jobs)
+        failing = {j.plan for j, v in zip(jobs, verdicts, strict=True) if v.outcome == "fail"}
+        self._probes = exposures(self._workspace, [p for p in plans if p.name not in failing])
+        names = [plan.name for plan in plans]
+        return build_reports(self._workspace.store, names, as_if=list(self.best.values()))
+
+    def choose(self, options: ReviseOptions) -> list[Report]:
+        reports = self.assess(list(self._plans.values()))
+        offered = self._asker.offered()
+        named = selection.by_sql(self._workspace.store, options.where) if options.where else None
+        faulty = [r for r in reports if options.all or r.plan in offered or selection.has_fault(r)]
+        for report in faulty:
+            drafted = self._plans[report.plan].source.strip()
+            self.revisions[report.plan].detail = (
+                "not chosen" if drafted else "no plan yet: draft one"
+            )
+        chosen = [
+            r for r in faulty if (r.source or "").strip() and (named is None or r.plan in named)
+        ]
+        chosen = selection.worst(chosen, options.worst) if options.worst else chosen
+        if not chosen:
+            log.info("No plan needs revising. To ask for rewrites anyway, add --all.")
+        return sorted(chosen, key=lambda report: (-report.summary.failed, report.plan))
+
+    def attempts(self, name: str) -> list[tuple[str, str]]:
+        return list(self._attempts[name])
+
+    def judge(self, exchanges: Sequence[Exchange]) -> None:
+        """Check and gate one round's replies."""
+        candidates: dict[str, Revision] = {}
+        sources: dict[str, str] = {}
+        for exchange in exchanges:
+            name = exchange.report.plan
+            standing = self.revisions[name]
+            if exchange.answered:
+                redactor, requests = self.builder.redactor, exchange.requests
+                candidates[name], source = review(
+                    self._workspace, redactor, self.best[name], requests, exchange.replies[-1]
+                )
+                sources |= {name: source} if source else {}
+            elif exchange.too_large and not standing.call_ids:
+                standing.detail = exchange.too_large
+            elif not standing.call_ids:
+                standing.decision = "no_reply"
+                standing.detail = self._asker.reasons.get(name, "no reply yet")
+        self._gate(candidates, sources)
+        for exchange in exchanges:
+            if (name := exchange.report.plan) in candidates:
+                self._settle(candidates[name], sources.get(name), exchange)
+
+    def _gate(self, candidates: dict[str, Revision], sources: dict[str, str]) -> None:
+        workspace = self._workspace
+        workspace.add_versions(list(sources.items()), "revision")
+        plans = [self.best[name] for name in sources]
+        cases = [(p, v, p.source, sources[p.name]) for p in plans for v in p.seen]
+        jobs = [job for name in sources for job in self._probes.get(name, ())]
+        pairs, probes = defaultdict(list), defaultdict(list)
+        for pair in workspace.pairs(cases, "Gating"):
+            pairs[pair.plan].append(pair)
+        for pair in probe_pairs(workspace, jobs, sources):
+            probes[pair.plan].append(pair)
+        for name in sources:
+            gate.decide(candidates[name], pairs[name], probes[name])
+
+    def _settle(self, new: Revision, source: str | None, exchange: Exchange) -> None:
+        """Fold a round into the plan's revision. A failed round never undoes an accepted one."""
+        name = new.plan
+        old, original = self.revisions[name], self._plans[name]
+        old.call_ids = new.call_ids = old.call_ids + [reply.call_id for reply in exchange.replies]
+        if new.decision == "accepted" and source:
+            self.best[name], self._attempts[name] = replace(original, source=source), []
+            if old.decision == "accepted":
+                new.base, new.fixed = old.base, old.fixed + new.fixed
+                new.reason = f"{old.reason}\n\nThen: {new.reason}"
+                new.detail = f"{old.detail}; a later round {new.detail}"
+                context, catalogue = (
+                    self._workspace.project.context,
+                    self._workspace.executor.catalogue,
+                )
+                new.flags = flags(original, source, catalogue, context)
         else:
-            revision.version, sources[plan.name] = version_of(source), source
-    workspace.add_versions(list(sources.items()), "revision")
-    cases = [(p, v, p.source, sources[p.name]) for p in plans if p.name in sources for v in p.seen]
-    pairs = workspace.pairs(cases, "Gating")
-    for name in sources:
-        gate.decide(revisions[name], [pair for pair in pairs if pair.plan == name])
-    record(workspace.store, list(revisions.values()), workspace.executor.environment.id)
-    return Revised(list(revisions.values()), asker.waiting, asker.incomplete)
+            count = len(old.call_ids)  # keeps a repeated failure from repeating the request
+            note = f"{exchange.replies[-1].text}\n\n({count}) {new.decision}: {new.detail}"
+            self._attempts[name] = [("attempt", note)]
+        if new.decision == "accepted" or old.decision != "accepted":
+            self.revisions[name] = new

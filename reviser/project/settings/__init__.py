@@ -9,7 +9,7 @@ from datetime import datetime
 from reviser.project.settings.base import Section
 from reviser.project.settings.execution import Engine, Limits, Scoring, Tools
 from reviser.project.settings.models import Price, Provider
-from reviser.project.settings.revision import Privacy, RequestSettings
+from reviser.project.settings.revision import Privacy, RequestSettings, Strategy
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Config(Section):
     provider: Provider = field(default_factory=Provider)
     prices: dict[str, Price] = field(default_factory=dict)
     request: RequestSettings = field(default_factory=RequestSettings)
+    strategies: dict[str, Strategy] = field(default_factory=dict)
     privacy: Privacy = field(default_factory=Privacy)
 
     def __post_init__(self) -> None:

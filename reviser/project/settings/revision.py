@@ -2,18 +2,51 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from reviser.project.settings.base import Section
 
 
 @dataclass(frozen=True)
 class RequestSettings(Section):
-    tokens: int = 6500
+    tokens: int | None = None
+    """A hard limit. Unset, the budget is 6,500, and grows only for a long task or plan."""
     expected: bool = True
     """Whether requests show expected values."""
 
     def __post_init__(self) -> None:
-        self.require_positive("tokens")
+        if self.tokens is not None:
+            self.require_positive("tokens")
+
+
+@dataclass(frozen=True)
+class Role(Section):
+    """One model call of a strategy."""
+
+    role: Literal["critique", "plan", "rewrite"]
+    traces: bool = True
+    model: str | None = None
+    max_tokens: int | None = None
+    temperature: float | None = None
+
+
+@dataclass(frozen=True)
+class Strategy(Section):
+    """How a rewrite is asked for. Each role reads what the roles before it wrote."""
+
+    roles: tuple[Role, ...]
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.roles) <= 4 or self.roles[-1].role != "rewrite":
+            raise ValueError("`roles` takes 1 to 4 roles, of which the last is a rewrite")
+
+
+STRATEGIES = {
+    "direct": Strategy((Role("rewrite"),)),
+    "critique": Strategy((Role("critique"), Role("rewrite"))),
+    "plan": Strategy((Role("plan"), Role("rewrite"))),
+    "control": Strategy((Role("rewrite", traces=False),)),
+}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,84 @@
+-- Findings that set a plan's failing runs against its other runs.
+
+CREATE OR REPLACE VIEW _sides WITH (defer_binding) AS
+SELECT plan, count(*) FILTER (outcome = 'fail') AS bad, count(*) FILTER (outcome <> 'fail') AS good,
+    count(*) FILTER (outcome = 'fail' AND lines IS NOT NULL) AS traced_bad,
+    count(*) FILTER (outcome <> 'fail' AND lines IS NOT NULL) AS traced_good
+FROM _evidence WHERE outcome <> 'unmeasurable' GROUP BY plan;
+
+CREATE OR REPLACE MACRO _operands(operands) AS coalesce(' with ' || nullif(array_to_string(
+    list_transform(map_entries(operands::MAP(VARCHAR, VARCHAR)), lambda e: e.key || ' = ' || e.value),
+    ', '), ''), '');
+
+CREATE OR REPLACE VIEW _branch_findings WITH (defer_binding) AS
+WITH ways AS (
+    SELECT plan, line, test, way, count(*) AS runs, count(*) FILTER (outcome = 'fail') AS failing,
+        min_by(run_id, (outcome <> 'fail', run_id), 3) AS examples,
+        arg_min(operands, (outcome <> 'fail', run_id)) AS operands,
+        arg_min(operands, (outcome = 'fail', run_id)) AS good_operands
+    FROM _branches, (VALUES (true, times_true, when_true), (false, times_false, when_false)) AS v(way, times, operands)
+    WHERE kind = 'if' AND times > 0 AND outcome <> 'unmeasurable' GROUP BY ALL
+), paired AS (
+    SELECT w.*, o.runs AS other_runs, o.good_operands AS other_operands, traced_bad, traced_good,
+        w.failing / traced_bad - (w.runs - w.failing) / traced_good AS gap
+    FROM ways w JOIN _sides USING (plan)
+    LEFT JOIN ways o ON (o.plan, o.line, o.test) = (w.plan, w.line, w.test) AND o.way <> w.way
+)
+SELECT plan, line, 'branch' AS kind, runs, failing, examples,
+    format('`{}` was {} in {} of {} failing runs and {} of {} others; in a failing run{}; {} in another{}',
+        _clip(test, 160), way, failing, traced_bad, runs - failing, traced_good, _operands(operands),
+        NOT way, _operands(other_operands)) AS message
+FROM paired WHERE traced_bad > 0 AND traced_good > 0 AND other_runs > 0
+    AND (gap >= 0.4 OR gap > 0 AND failing = traced_bad)
+QUALIFY row_number() OVER (PARTITION BY plan ORDER BY gap DESC, line, test) <= 2
+UNION ALL
+SELECT plan, line, 'never_taken', runs, failing, examples,
+    format('`{}` was never {}; it was {}{}', _clip(test, 160), NOT way, way, _operands(operands))
+FROM paired WHERE other_runs IS NULL;
+
+-- Features of the input or of a result that only failing runs have. Results are compared on up to
+-- 20 runs of each side. A feature counts only if chance would rarely part the runs so cleanly.
+CREATE OR REPLACE VIEW _feature_findings WITH (defer_binding) AS
+WITH runs AS (
+    SELECT plan, run_id, outcome = 'fail' AS bad, input
+    FROM _evidence SEMI JOIN (FROM _sides WHERE bad > 0 AND good > 0) USING (plan)
+    WHERE outcome <> 'unmeasurable'
+), sampled AS (
+    FROM runs QUALIFY row_number() OVER (PARTITION BY plan, bad ORDER BY hash(run_id)) <= 20
+), sizes AS (
+    SELECT plan, false AS sample, count(*) FILTER (bad) AS bads, count(*) FILTER (NOT bad) AS goods FROM runs GROUP BY plan
+    UNION ALL SELECT plan, true, count(*) FILTER (bad), count(*) FILTER (NOT bad) FROM sampled GROUP BY plan
+), features AS (
+    SELECT plan, run_id, bad, false AS sample, NULL AS tool, NULL::INT AS line, 'input' || n.fullkey[2:] AS name, n.value
+    FROM runs, json_each(input) n
+    UNION ALL
+    SELECT plan, run_id, bad, true, tool, line, tool || ' result' || n.fullkey[2:], n.value
+    FROM (
+        SELECT s.plan, run_id, bad, tool, line, result FROM sampled s JOIN _evidence_calls USING (run_id)
+        WHERE NOT starts_with(result, '[') QUALIFY seq = min(seq) OVER (PARTITION BY run_id, tool)
+    ), json_each(result) n
+), small AS (
+    SELECT * REPLACE (coalesce(value::VARCHAR, 'null') AS value), TRY_CAST(value::VARCHAR AS DOUBLE) AS number
+    FROM features WHERE coalesce(length(value), 0) <= 80
+), candidates AS (
+    SELECT plan, sample, tool, min(line) AS line, name || ' is ' || value AS feature,
+        count(*) AS failing, min(run_id, 3) AS examples, 0 AS ranged
+    FROM small GROUP BY plan, sample, tool, name, value HAVING bool_and(bad)
+    UNION ALL
+    SELECT plan, sample, tool, min(line),
+        format('{} is from {} to {}', name, arg_min(value, number) FILTER (bad), arg_max(value, number) FILTER (bad)),
+        count(*) FILTER (bad), min(run_id, 3) FILTER (bad), 1
+    FROM (
+        SELECT *, min(number) FILTER (bad) OVER w AS low, max(number) FILTER (bad) OVER w AS high
+        FROM small WHERE number IS NOT NULL WINDOW w AS (PARTITION BY plan, name))
+    GROUP BY plan, sample, tool, name
+    HAVING bool_and(bad = (number BETWEEN low AND high)) AND any_value(low < high) AND NOT bool_and(bad)
+)
+SELECT plan, line, 'feature' AS kind, tool, failing AS runs, failing, examples,
+    format('{} in {} of {} failing runs and none of {} others{}', feature, failing, bads, goods,
+        CASE WHEN sample AND 20 IN (bads, goods) THEN ' (a sample)' ELSE '' END) AS message
+FROM candidates JOIN sizes USING (plan, sample)
+WHERE failing >= 2 AND 4 * failing >= bads
+    AND lgamma(bads + 1) - lgamma(bads - failing + 1)
+        - lgamma(bads + goods + 1) + lgamma(bads + goods - failing + 1) <= ln(0.101)
+QUALIFY row_number() OVER (PARTITION BY plan ORDER BY failing / bads DESC, ranged, feature) <= 2;

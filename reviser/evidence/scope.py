@@ -1,0 +1,62 @@
+"""Changing what the views see, for one connection.
+
+DuckDB looks a name up among temporary objects first, even inside a stored view. So a temporary
+table that shadows a table or view changes, or spares the work of, everything built on it.
+"""
+
+from collections.abc import Sequence
+
+from reviser.records import Plan, dumps
+from reviser.store import Connection, insert
+
+
+def keep(con: Connection, name: str, condition: str = "true") -> None:
+    """Work a table or view out once, keeping only some rows."""
+    con.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM {name} WHERE {condition}")
+
+
+def narrow(con: Connection, plans: Sequence[str]) -> None:
+    """Pool what all plans know of tools, and then look at these plans alone."""
+    sql = """CREATE TEMP TABLE wanted AS SELECT unnest(from_json(?, '["VARCHAR"]')) AS plan"""
+    con.execute(sql, [dumps(plans)])
+    for name in ("_samples", "_nodes", "_drift", "_page_limits", "_failed_calls", "_tool_errors"):
+        keep(con, name)
+    for name in ("_evidence", "_outlines", "_branches"):
+        keep(con, name, "plan IN (FROM wanted)")
+
+
+def suppose(con: Connection, plans: Sequence[Plan]) -> None:
+    """See these plans as if their folders held them."""
+    if not plans:
+        return
+    keep(con, "_plans")
+    keep(con, "_variants")
+    con.execute("CREATE TEMP TABLE supposed (plan VARCHAR, version VARCHAR, unseen VARCHAR[])")
+    records = [
+        {
+            "plan": plan.name,
+            "version": plan.version,
+            "unseen": [variant.id for variant in plan.variants if variant.split == "unseen"],
+        }
+        for plan in plans
+    ]
+    insert(con, "supposed", records)
+    # No ingested run can be of a version that was never promoted.
+    con.execute("""
+        UPDATE _plans p SET version = s.version, since = 'infinity' FROM supposed s
+        WHERE s.plan = p.plan AND s.version <> p.version;
+        UPDATE _variants v SET split = 'unseen' FROM supposed s
+        WHERE s.plan = v.plan AND list_contains(s.unseen, v.variant)""")
+
+
+def hide_unseen(con: Connection) -> None:
+    """Remove every trace of unseen variants, for a query that the user wrote."""
+    con.execute("CREATE TEMP TABLE visible AS SELECT run_id FROM _all_runs WHERE split = 'seen'")
+    database = con.execute("SELECT current_database()").fetchall()[0][0]
+    for name in ("_runs", "_calls"):
+        con.execute(
+            f"CREATE TEMP VIEW {name} AS FROM {database}.main.{name} "
+            "SEMI JOIN visible USING (run_id)"
+        )
+    for name in ("_variants", "_comparisons"):
+        keep(con, name, "split = 'seen'")

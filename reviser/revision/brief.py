@@ -1,0 +1,137 @@
+"""Making values and call logs short without losing what matters in them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from reviser.records import Call, Json, dumps
+
+_UNFINISHED = re.compile(r'[\d\s()+.-]*[^\s",]*$')
+
+
+def clip(text: str, size: int) -> str:
+    """Cut between words and before any number, so that half a secret cannot pass redaction."""
+    if len(text) <= size:
+        return text
+    head = text[: max(size - 200, 0)] + _UNFINISHED.sub(
+        "", text[max(size - 200, 0) : size], count=1
+    )
+    if len(head) == size - 200:  # one unbroken run of characters
+        head = head[: head.rfind(" ") + 1]
+    return f"{head}…(+{len(text) - len(head)} chars)"
+
+
+def leaves(value: Json) -> Iterator[Json]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def brief(value: Json, size: int, matters: Collection[str] = ()) -> str:
+    """JSON on one line, of about `size` characters. Parts that hold a value that `matters` stay."""
+    text = dumps(value)
+    return text if len(text) <= size else _shrunk(value, size, matters)
+
+
+def _shrunk(value: Json, size: int, matters: Collection[str]) -> str:
+    if isinstance(value, str):
+        return dumps(_excerpt(value, max(size, 40), matters))
+    if isinstance(value, dict):
+        # Short fields stay whole, and the long ones share what is left.
+        shown = list(value)[: max(size // 16, 12)]
+        if len(shown) < len(value):
+            shown += [key for key in list(value)[len(shown) :] if key in matters][:4]
+        texts = {key: dumps(value[key]) for key in shown}
+        long = [key for key in shown if len(texts[key]) > 60]
+        left = size - sum(len(key) + 4 + len(texts[key]) * (key not in long) for key in shown)
+        for done, key in enumerate(sorted(long, key=lambda key: len(texts[key]))):
+            texts[key] = brief(value[key], max(left // (len(long) - done), 40), matters)
+            left -= len(texts[key])
+        more = [f"…+{len(value) - len(shown)} keys"] * (len(shown) < len(value))
+        return "{" + ",".join([*(f"{dumps(key)}:{texts[key]}" for key in shown), *more]) + "}"
+    if isinstance(value, list):
+        return _some_items(value, size, matters)
+    return dumps(value)
+
+
+def _some_items(items: list[Json], size: int, matters: Collection[str]) -> str:
+    """The first item, then those with the rarest values that matter, then the next in order."""
+    total, items = len(items), items[:500]
+    weights: Counter[int] = Counter()
+    if matters and total > 1:
+        texts = [dumps(item) for item in items]
+        for needle in matters:
+            holders = [index for index, text in enumerate(texts) if needle in text]
+            weights.update(dict.fromkeys(holders, len(texts) // max(len(holders), 1) - 1))
+    columns = _columns(items) if total == len(items) else []
+    shown: dict[int, str] = {}
+    each = max(size // min(total, 5), min(size, 220))
+    for index in sorted(range(len(items)), key=lambda index: (index > 0, -weights[index])):
+        if columns and index:
+            cells = (brief(items[index][key], each // 2, matters) for key in columns)
+            text = f"({','.join(cells)})"
+        else:
+            text = brief(items[index], each, matters)
+        size -= len(text) + 1
+        if size < 0 and shown and not (weights[index] and len(shown) == 1):
+            break
+        shown[index] = text
+    parts = [shown[index] for index in sorted(shown)]
+    if columns and len(parts) > 1:
+        parts[1] = f"…more like it, but for {dumps(columns)}: {parts[1]}"
+    more = [f"…+{total - len(shown)} of {total} items"] * (len(shown) < total)
+    return "[" + ",".join([*parts, *more]) + "]"
+
+
+def _columns(items: list[Json]) -> list[str]:
+    """Where a list is a table, the keys whose values vary: rows need repeat nothing else."""
+    first = items[0]
+    if len(items) < 4 or not all(isinstance(i, dict) and i.keys() == first.keys() for i in items):
+        return []
+    return [key for key in first if any(item[key] != first[key] for item in items)]
+
+
+def _excerpt(text: str, size: int, matters: Collection[str]) -> str:
+    """The start of a long text, and the later sentences that hold a value that matters."""
+    if len(text) <= size or text in matters:
+        return text
+    later = [
+        sentence
+        for sentence in re.split(r"(?<=[.!?])\s+|\n+", text[size:])[1:]
+        if any(needle in sentence for needle in matters)
+    ]
+    return " … ".join([clip(text, size), *(clip(sentence, size) for sentence in later[:2])])
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call, or a note that `repeats` more like it were left out."""
+
+    call: Call
+    repeats: int = 0
+
+
+def collapse(calls: Sequence[Call], each: int, matters: Collection[str]) -> list[Step]:
+    """Of the calls from one line, keep the first few, the last, and the notable ones."""
+    sites = [(call.tool, call.line) for call in calls]
+    total = Counter(sites)
+    met: Counter[object] = Counter()
+    steps: list[Step] = []
+    notes: dict[object, int] = {}
+    for call, site in zip(calls, sites, strict=True):
+        met[site] += 1
+        keep = met[site] <= each or met[site] == total[site] or total[site] == each + 2
+        if not keep and met[site, "notable"] < each:
+            keep = bool(call.error) or any(needle in dumps(call.args) for needle in matters)
+            met[site, "notable"] += keep
+        if keep:
+            steps.append(Step(call))
+        elif site in notes:
+            steps[notes[site]] = Step(call, steps[notes[site]].repeats + 1)
+        else:
+            notes[site] = len(steps)
+            steps.append(Step(call, 1))
+    return steps

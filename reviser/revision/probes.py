@@ -1,0 +1,55 @@
+"""Probes: a plan's good runs again, with an error that other plans met injected once.
+
+They can justify a revision and pass it through the gate. They never count as accuracy.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reviser.assets import REPORTS
+from reviser.evidence.scope import suppose
+from reviser.execution.jobs import Job
+from reviser.execution.session import Fault
+from reviser.records import Plan
+from reviser.records.pairs import Pair
+from reviser.store import rows
+from reviser.workspace import Workspace
+
+
+def exposures(workspace: Workspace, plans: Sequence[Plan]) -> dict[str, list[Job]]:
+    """The probes of each plan that fails any of them."""
+    if not plans or workspace.project.config.engine:  # an engine calls its tools out of our reach
+        return {}
+    with workspace.store.read() as con:
+        suppose(con, plans)
+        found = rows(con, (REPORTS / "exposures.sql").read_text(encoding="utf-8"))
+    cases = {(plan.name, v.id): (plan, v) for plan in plans for v in plan.seen}
+    jobs = [
+        Job.of(*case, fault=Fault(row["tool"], row["error"]))
+        for row in found
+        if (case := cases.get((row["plan"], row["variant"])))
+    ]
+    verdicts = workspace.executor.verdicts(jobs, "Probing")
+    failed = {job.plan for job, v in zip(jobs, verdicts, strict=True) if v.outcome == "fail"}
+    probes = defaultdict(list)
+    for job in jobs:
+        if job.plan in failed:
+            probes[job.plan].append(job)
+    return dict(probes)
+
+
+def probe_pairs(workspace: Workspace, jobs: Sequence[Job], sources: dict[str, str]) -> list[Pair]:
+    """Each probe under the old version and under its plan's new source."""
+    before = workspace.executor.verdicts(jobs, "Probing")
+    after = workspace.executor.verdicts(
+        [replace(j, source=sources[j.plan]) for j in jobs], "Probing"
+    )
+    plain = workspace.executor.verdicts([replace(job, fault=None) for job in jobs], "Probing")
+    pairs = []
+    for job, old, new, undisturbed in zip(jobs, before, after, plain, strict=True):
+        # With no expectation, surviving an error means having the effects of an undisturbed run.
+        if new.outcome == "unknown" and new.effects != undisturbed.effects:
+            new = replace(new, outcome="fail")
+        pairs.append(Pair(job.plan, job.variant.id, "seen", old, new))
+    return pairs
