@@ -1,15 +1,16 @@
 """A project, its store and the means to run its plans: what every later stage works on."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
+from reviser.execution.cluster import ClusterPool
 from reviser.execution.executor import Executor
 from reviser.execution.jobs import Job, Setup
-from reviser.execution.pool import LocalPool
+from reviser.execution.pool import LocalPool, Pool
 from reviser.execution.validation import outline_of
 from reviser.project import Project, load_project
 from reviser.records import Plan, Variant
@@ -61,17 +62,20 @@ def open_workspace(root: Path, options: RunOptions | None = None) -> Iterator[Wo
     options = options or RunOptions()
     project = load_project(root)
     store = Store(project.root)
-    setup = Setup(project.root, project.config)
-    pool = LocalPool(setup, options.workers)
-    try:
-        if not store.path.exists():
-            pool.start(sum(len(plan.variants) for plan in project.plans.values()))
-        with store.turn() as waited:
-            project = load_project(root) if waited else project
+    with store.turn() as waited:
+        project = load_project(root) if waited else project
+        setup, empty = Setup(project.root, project.config), not store.path.exists()
+        with closing(_pool(setup, options)) as pool:
+            if empty:  # there will be work, so workers can load while the store is made
+                pool.start(sum(len(plan.variants) for plan in project.plans.values()))
             _sync(store, project)
-            yield Workspace(project, store, Executor(setup, store, pool, options.fresh))
-    finally:
-        pool.close()
+            yield Workspace(project, store, Executor(setup, store, pool, options.fresh or empty))
+
+
+def _pool(setup: Setup, options: RunOptions) -> Pool:
+    if options.scheduler is None:
+        return LocalPool(setup, options.workers)
+    return ClusterPool(setup, options.scheduler)
 
 
 def open_project(root: Path) -> tuple[Store, Project]:

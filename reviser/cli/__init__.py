@@ -1,17 +1,24 @@
 """The command line. Each module of `commands` adds its own, and imports its work only when run."""
 
+import gc
 import importlib
 import logging
+import os
 import pkgutil
+import signal
 import sys
+import threading
+from typing import NoReturn
 
 from reviser.cli import commands
+from reviser.cli.overview import PlainOverview
 from reviser.cli.shared import app
 from reviser.errors import Incomplete, InputError
 from reviser.progress import log
 
 for _module in pkgutil.iter_modules(commands.__path__):
     importlib.import_module(f"{commands.__name__}.{_module.name}")
+app.info.cls = type("Reviser", (app.info.cls or object, PlainOverview), {})
 
 
 class _Notes(logging.Handler):
@@ -25,17 +32,56 @@ def main() -> None:
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # A command makes many objects that last, and little cyclic garbage.
+    gc.set_threshold(50_000)
+    heard = _hear_interrupts()
     try:
         app(prog_name="reviser")
-    except InputError as error:
+    except BaseException as error:
+        # Libraries turn an interrupt into errors of their own, so the signal is what counts.
+        if heard:
+            log.error("interrupted: what was stored is safe, and the same command continues.")
+            sys.exit(128 + heard[0])
+        _explain(error)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+        gc.freeze()  # nothing needs collecting on the way out
+
+
+def _explain(error: BaseException) -> NoReturn:
+    if isinstance(error, InputError):
         for problem in error.problems[:50]:
             log.error("error: %s", problem)
         if len(error.problems) > 50:
             log.error("and %d more", len(error.problems) - 50)
         sys.exit(2)
-    except Incomplete as error:
+    if isinstance(error, Incomplete):
         log.error("incomplete: %s", error)
         sys.exit(3)
-    except OSError as error:
+    if isinstance(error, OSError):
         log.error("incomplete: %s. Remove the cause, and run the same command again.", error)
         sys.exit(3)
+    raise error
+
+
+def _hear_interrupts() -> list[int]:
+    """Treat SIGTERM like Ctrl-C. The list fills with the signals that arrive."""
+    heard: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        heard.append(number)
+        raise KeyboardInterrupt
+
+    def swallowed(lost: "sys.UnraisableHookArgs") -> None:
+        """An interrupt that lands in a finaliser would be printed and forgotten."""
+        if lost.exc_type is KeyboardInterrupt and heard:
+            threading.Timer(0.05, os.kill, [os.getpid(), heard[0]]).start()
+        else:
+            sys.__unraisablehook__(lost)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    sys.unraisablehook = swallowed
+    return heard

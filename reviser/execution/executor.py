@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 
-from reviser.execution.dependencies import Files
-from reviser.execution.environment import Environment, merge, new_environment, stored_environment
+from reviser.execution.dependencies import Files, merge
+from reviser.execution.environment import Environment, new_environment, stored_environment
 from reviser.execution.jobs import Job, Setup
-from reviser.execution.pool import LocalPool, Result
+from reviser.execution.pool import Pool, Result
 from reviser.progress import progress
 from reviser.records import Catalogue, Json, digest, dumps, input_key, utc_now
 from reviser.records.pairs import Verdict, majority
@@ -20,7 +20,7 @@ _AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 
 class Executor:
-    def __init__(self, setup: Setup, store: Store, pool: LocalPool, fresh: bool = False) -> None:
+    def __init__(self, setup: Setup, store: Store, pool: Pool, fresh: bool = False) -> None:
         """With `fresh`, runs stored by earlier commands are not reused."""
         self._setup, self._store, self._pool, self._fresh = setup, store, pool, fresh
         self._known: dict[str, Verdict] = {}
@@ -28,9 +28,7 @@ class Executor:
 
     @cached_property
     def environment(self) -> Environment:
-        stored = stored_environment(self._store, self._setup)
-        if stored and self._fresh and stored.catalogue != self._pool.describe()[0]:
-            stored = None
+        stored = None if self._fresh else stored_environment(self._store, self._setup)
         return stored or new_environment(self._store, self._setup, *self._pool.describe())
 
     @property
@@ -77,8 +75,10 @@ class Executor:
                     advance(1)
                     if time.monotonic() > due:
                         batch, done = done, []
+                        start = time.monotonic()
                         self._keep(batch, environment)
-                        due = time.monotonic() + _FLUSH_SECONDS
+                        # However slow the store gets, it stays free for readers most of the time.
+                        due = time.monotonic() + max(_FLUSH_SECONDS, 5 * (time.monotonic() - start))
             finally:
                 self._keep(done, environment)
 

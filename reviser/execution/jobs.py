@@ -8,6 +8,9 @@ from reviser.execution.session import Fault
 from reviser.project.settings import Config
 from reviser.records import Plan, Variant, digest, version_of
 
+SANDBOX_DIED = "the sandbox process died"
+"""How a run's error starts when the job deserves another try."""
+
 
 @dataclass(frozen=True)
 class Setup:

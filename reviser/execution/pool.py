@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -10,16 +11,29 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import IO, Any, cast
+from typing import IO, Any, Protocol, cast
 
-from reviser.errors import InputError
-from reviser.execution.dependencies import Files
-from reviser.execution.jobs import Job, Setup
+from reviser.errors import Incomplete, InputError
+from reviser.execution.dependencies import Files, merge
+from reviser.execution.jobs import SANDBOX_DIED, Job, Setup
 from reviser.records import Catalogue, Run, utc_now
 
 Result = tuple[Job, Run, Files]
 _CHUNK = 16
 _GRACE_SECONDS = 5
+_LOADING_SECONDS = 15
+
+
+class Pool(Protocol):
+    """Where jobs run: on this machine, or on a cluster."""
+
+    def start(self, jobs: int) -> None: ...
+
+    def describe(self) -> tuple[Catalogue, Files]: ...
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Result]: ...
+
+    def close(self) -> None: ...
 
 
 def cores() -> int:
@@ -32,7 +46,10 @@ class _Worker:
     def __init__(self, setup: Setup, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
         # -P keeps a project's calendar.py or email.py from shadowing the standard library.
         command = [sys.executable, "-P", "-m", "reviser.execution.worker"]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        # In a session of its own it is spared Ctrl-C, and can be killed with its children.
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        )
         self.owed: deque[Job] = deque()
         self.ready = self.timed_out = False
         self.heard = time.monotonic()
@@ -48,10 +65,14 @@ class _Worker:
         self._outbox.put(jobs)
 
     def stop(self) -> None:
-        """An idle worker is let go, to close its tool servers; a busy one is killed."""
+        """Closing its input tells the worker to close its tool servers and end."""
         self._outbox.put(None)
-        if self.owed or not self.ready:
-            self.process.kill()
+
+    def kill(self) -> None:
+        if hasattr(os, "killpg"):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.kill()
 
     def _speak(self) -> None:
         with suppress(OSError), cast(IO[bytes], self.process.stdin) as pipe:
@@ -67,6 +88,7 @@ class _Worker:
             while True:
                 inbox.put((self, pickle.load(pipe)))
         self.process.wait()
+        self.kill()  # what its tools started, if it died without doing so
         inbox.put((self, None))
 
 
@@ -78,6 +100,7 @@ class LocalPool:
         self._workers: list[_Worker] = []
         self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
         self._description: tuple[Catalogue, Files] | None = None
+        self._false_starts = 0
 
     def start(self, jobs: int) -> None:
         """Have workers for this many jobs on their way."""
@@ -92,35 +115,45 @@ class LocalPool:
         return self._description
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Result]:
-        """Each job's result, in the order of finishing."""
+        """Each job's result, in the order of finishing. A job whose process dies is tried twice."""
         waiting, left = deque(jobs), len(jobs)
-        died: set[str] = set()
+        died: dict[str, Files] = {}
         try:
             while left:
                 self.start(left)
-                for worker in self._workers:
-                    if waiting and worker.ready and len(worker.owed) <= 1:
-                        size = max(1, min(_CHUNK, len(waiting) // (2 * self._size)))
-                        worker.give([waiting.popleft() for _ in range(size)])
+                self._deal(waiting)
                 worker, message = self._receive()
                 if not worker.ready:
                     self._greet(worker, message)
-                elif message:
-                    left -= 1
-                    yield worker.owed.popleft(), message[0], message[1]
-                else:
+                    continue
+                if not message:
                     self._workers.remove(worker)
                     worker.stop()
-                    if worker.owed and (worker.timed_out or worker.owed[0].key in died):
-                        left -= 1
-                        yield worker.owed[0], self._lost(worker), {}
-                        worker.owed.popleft()
-                    elif worker.owed:
-                        died.add(worker.owed[0].key)
+                    if not worker.owed:
+                        continue
+                job = worker.owed.popleft()
+                run, news = message or (self._lost(worker, job), {})
+                if not message:
                     waiting.extendleft(reversed(worker.owed))
+                lost = (
+                    (run.error or "").startswith(SANDBOX_DIED) if message else not worker.timed_out
+                )
+                if lost and run.transient and job.key not in died:
+                    died[job.key] = news
+                    waiting.appendleft(job)
+                else:
+                    left -= 1
+                    yield job, run, merge(died[job.key], news) if job.key in died else news
         finally:
             if left:
                 self.close()
+
+    def _deal(self, waiting: deque[Job]) -> None:
+        """Keep a chunk in reserve with each worker, so that none idles while results are stored."""
+        for worker in self._workers:
+            size = max(1, min(_CHUNK, len(waiting) // (4 * self._size)))
+            while len(waiting) >= size and worker.ready and len(worker.owed) < 2 * size:
+                worker.give([waiting.popleft() for _ in range(size)])
 
     def close(self) -> None:
         workers, self._workers = self._workers, []
@@ -130,7 +163,7 @@ class LocalPool:
             try:
                 worker.process.wait(_GRACE_SECONDS)
             except subprocess.TimeoutExpired:
-                worker.process.kill()
+                worker.kill()
 
     def _receive(self) -> tuple[_Worker, Any]:
         """The next message; None says that its worker has ended."""
@@ -140,11 +173,11 @@ class LocalPool:
                 worker, message = self._inbox.get(timeout=0.5)
             except queue.Empty:
                 for worker in self._workers:
-                    if (
-                        worker.owed or not worker.ready
-                    ) and time.monotonic() - worker.heard > patience:
+                    allowed = patience if worker.ready else patience + _LOADING_SECONDS
+                    busy = worker.owed or not worker.ready
+                    if busy and time.monotonic() - worker.heard > allowed:
                         worker.timed_out = True
-                        worker.process.kill()
+                        worker.kill()
                 continue
             if worker in self._workers:
                 worker.heard = time.monotonic()
@@ -152,20 +185,22 @@ class LocalPool:
 
     def _greet(self, worker: _Worker, message: Any) -> None:
         if isinstance(message, tuple):
-            worker.ready, self._description = True, message
+            worker.ready, self._description, self._false_starts = True, message, 0
             return None
         self._workers.remove(worker)
         worker.stop()
         if message is None and worker.process.returncode == -9 and not worker.timed_out:
-            return self.start(1)  # killed from outside, which says nothing of the tools
+            self._false_starts += 1  # killed from outside, which says nothing of the tools
+            if self._false_starts <= 3 * self._size:
+                return self.start(1)
+            raise Incomplete("worker processes keep being killed as they load; is memory short?")
         self.close()
         how = "hung" if worker.timed_out else f"exited with code {worker.process.returncode}"
         raise message or InputError(f"reviser.toml: the process that loads the tools {how}")
 
-    def _lost(self, worker: _Worker) -> Run:
-        run = Run(
-            labelled=bool(worker.owed[0].variant.expect), transient=True, started_at=utc_now()
-        )
+    def _lost(self, worker: _Worker, job: Job) -> Run:
+        labelled = bool(job.variant.expect or self._setup.config.scoring.python)
+        run = Run(labelled=labelled, transient=True, started_at=utc_now())
         if worker.timed_out:
             run.status, run.outcome = "over_limit", "fail"
             run.error = f"the run took more than {self._setup.config.limits.run_seconds:g} s"

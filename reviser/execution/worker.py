@@ -1,46 +1,85 @@
 """A worker process: it holds the user's tools, so that they can harm nothing but a run.
 
-It reads a `Setup` and then lists of jobs, as pickles on stdin, and answers on stdout.
+It reads a `Setup` and then lists of jobs, as pickles on stdin, and answers on stdout. When stdin
+closes, because the coordinator is done or dead, it ends, along with all that its tools started.
 """
 
+import gc
 import os
 import pickle
+import queue
 import signal
 import sys
+import threading
+import time
 from contextlib import ExitStack, suppress
+from typing import IO, Any, NoReturn
 
 from reviser.errors import InputError
 from reviser.execution.dependencies import Dependencies
 from reviser.execution.runner import Runner
+
+_GRACE_SECONDS = 4
+
+
+class _Dismissed(BaseException):
+    """Unwinds whatever is running, so that tool servers are closed in good order."""
 
 
 def serve() -> None:
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what tools print must not mix with results
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator decides when to stop
     sys.dont_write_bytecode = True
+    gc.freeze()
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def send(message: object) -> None:
         outbox.write(pickle.dumps(message))
         outbox.flush()
 
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), ExitStack() as resources:
-        setup = pickle.load(inbox)
-        os.chdir(setup.root)
-        dependencies = Dependencies(setup.root)
+    def dismiss(*_: object) -> None:
+        raise _Dismissed
+
+    with suppress(_Dismissed, BrokenPipeError), ExitStack() as resources:
+        signal.signal(signal.SIGINT, dismiss)
         try:
+            threading.Thread(target=_listen, args=[inbox, messages], daemon=True).start()
+            if not (setup := messages.get()):
+                return
+            os.chdir(setup.root)
+            dependencies = Dependencies(setup.root)
             runner = Runner(setup, resources)
+            send((runner.catalogue, dependencies.news()))
+            while jobs := messages.get():
+                for job in jobs:
+                    send((runner.run(job), dependencies.news()))
         except InputError as error:
-            return send(error)
-        send((runner.catalogue, dependencies.news()))
+            send(error)
+        finally:
+            signal.signal(signal.SIGINT, lambda *_: None)
+
+
+def _listen(inbox: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
+    with suppress(EOFError, pickle.UnpicklingError):
         while True:
-            for job in pickle.load(inbox):
-                send((runner.run(job), dependencies.news()))
-    return None
+            messages.put(pickle.load(inbox))
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    messages.put(None)
+    time.sleep(_GRACE_SECONDS)
+    _end()
+
+
+def _end() -> NoReturn:
+    """No thread or process that a tool left behind outlives the worker."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
 
 
 if __name__ == "__main__":
     serve()
-    sys.stdout.flush()
-    os._exit(0)  # a thread that a tool left behind must not keep the worker alive
+    _end()

@@ -6,6 +6,7 @@ are short, never held across a run or a model call, and whoever finds the file l
 
 import json
 import random
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,11 +25,24 @@ Connection: TypeAlias = duckdb.DuckDBPyConnection
 Row: TypeAlias = dict[str, Any]
 
 LOCK_WAIT_SECONDS = 120
+_QUIET_SECONDS = 3
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # Older DuckDB clients can open this storage version.
 _WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
 # read_only alone would still let a query read and write files.
 _READER = _NO_EXTENSIONS | {"enable_external_access": "false", "lock_configuration": "true"}
+_MACHINE_FAULTS = (
+    duckdb.IOException,
+    duckdb.FatalException,
+    duckdb.TransactionException,
+    duckdb.OutOfMemoryException,
+)
+_UNUSABLE = {
+    "not a valid DuckDB": "not a DuckDB file; restore it, or move it away to start a new store",
+    "version number": "written by a newer DuckDB; upgrade reviser and duckdb to open it",
+    "Corrupt database": "damaged; restore it, or move it away to start a new store",
+    "different configuration": "open in this process already; close that DuckDB connection first",
+}
 # One process cannot hold a file open for reading and for writing at once.
 _ONE_CONNECTION = threading.RLock()
 
@@ -74,7 +88,7 @@ class Store:
         """Queue behind any other command that is changing this project; say if there was one."""
         import filelock
 
-        self.path.parent.mkdir(exist_ok=True)
+        self._make_folder()
         lock = filelock.FileLock(self.path.with_name("lock"))
         waited = False
         try:
@@ -88,18 +102,26 @@ class Store:
         finally:
             lock.release()
 
+    def _make_folder(self) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        if not (ignore := self.path.with_name(".gitignore")).exists() or not ignore.stat().st_size:
+            ignore.write_text("*\n")
+
     def _create(self) -> None:
         """Make the empty file aside, so that a kill cannot leave half a header behind."""
-        self.path.parent.mkdir(exist_ok=True)
-        self.path.with_name(".gitignore").write_text("*\n")
+        self._make_folder()
+        for stale in self.path.parent.glob("new-*.duckdb"):
+            with suppress(OSError):
+                if stale.stat().st_mtime < time.time() - LOCK_WAIT_SECONDS:
+                    stale.unlink()
         draft = self.path.with_name(f"new-{random.getrandbits(64):x}.duckdb")
         try:
             with self._connect(draft, read_only=False):
                 pass
-            with suppress(FileExistsError):
-                try:
-                    self.path.hardlink_to(draft)
-                except (PermissionError, NotImplementedError):  # a file system without links
+            try:
+                self.path.hardlink_to(draft)
+            except (OSError, NotImplementedError):  # a lost race, or a file system without links
+                if not self.path.exists():
                     draft.rename(self.path)
         finally:
             draft.unlink(missing_ok=True)
@@ -109,7 +131,7 @@ class Store:
         try:
             with _ONE_CONNECTION, _open(path, read_only) as con:
                 yield con
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        except _MACHINE_FAULTS as error:
             raise Incomplete(
                 f"{self.path}: {error}\nWhat was stored before is safe. "
                 "Remove the cause, and run the same command again."
@@ -117,17 +139,25 @@ class Store:
 
 
 def _open(path: Path, read_only: bool) -> Connection:
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    start, noted = time.monotonic(), False
     while True:
         try:
             return duckdb.connect(path, read_only, dict(_READER if read_only else _WRITER))
-        except duckdb.IOException as error:
-            if "not a valid DuckDB" in str(error):
-                cause = "not a DuckDB file; restore it, or move it away to start a new store"
-                raise InputError(Problem(cause, str(path))) from error
-            locked = "lock" in str(error) or "another process" in str(error)
-            if not locked or time.monotonic() > deadline:
+        except (duckdb.IOException, duckdb.ConnectionException) as error:
+            said = str(error).replace(str(path), "")
+            for sign, cause in _UNUSABLE.items():
+                if sign in said:
+                    raise InputError(Problem(cause, str(path))) from error
+            if not re.search(r"\block\b|another process", said):
                 raise
+            found = re.search(r"held in (.*?\(PID \d+\))", said)
+            held = f"{path} is held by {found[1] if found else 'another process'}."
+            advice = "If that is your own DuckDB client, close it"
+            if time.monotonic() - start > LOCK_WAIT_SECONDS:
+                raise Incomplete(f"{held} {advice}; then run the same command again.") from error
+            if not noted and time.monotonic() - start > _QUIET_SECONDS:
+                log.warning("%s %s. Waiting up to %d s.", held, advice, LOCK_WAIT_SECONDS)
+                noted = True
             time.sleep(random.uniform(0.01, 0.1))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 
 from reviser.assets import REPORTS
-from reviser.errors import InputError, Problem
+from reviser.errors import Incomplete, InputError, Problem
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -24,14 +24,21 @@ def upgrade(con: duckdb.DuckDBPyConnection, path: Path) -> None:
     """Apply what is missing in one transaction, so that a failure leaves the old store."""
     if is_current(con, path):
         return
-    pending = _pending(con, path)
+    pending, step = _pending(con, path), "the views"
     con.begin()
-    con.execute("CREATE TABLE IF NOT EXISTS _migrations (name VARCHAR)")
-    for migration in pending:
-        con.execute(migration.read_text(encoding="utf-8"))
-        con.execute(f"INSERT INTO _migrations VALUES ('{migration.stem}')")
-    fingerprint, sql = _views()
-    con.execute(sql)
+    try:
+        con.execute("CREATE TABLE IF NOT EXISTS _migrations (name VARCHAR)")
+        for migration in pending:
+            step = migration.stem
+            con.execute(migration.read_text(encoding="utf-8"))
+            con.execute(f"INSERT INTO _migrations VALUES ('{migration.stem}')")
+        step = "the views"
+        fingerprint, sql = _views()
+        con.execute(sql)
+    except duckdb.Error as error:
+        raise Incomplete(
+            f"{path}: the upgrade failed at {step}, and the store is as it was: {error}"
+        ) from error
     con.execute("DELETE FROM _meta WHERE key = 'views'")
     con.execute(f"INSERT INTO _meta VALUES ('views', '{fingerprint}')")
     con.commit()

@@ -69,7 +69,7 @@ def instrument(source: str) -> Program:
             branches.append(_watch_handler(splicer, node, len(branches)))
     bridge(splicer, syntax, quoted)
     body = splicer.result()
-    return Program(_prelude_for(body), body, branches)
+    return Program(prelude_for(body), body, branches)
 
 
 def _watch_handler(splicer: Splicer, handler: ast.ExceptHandler, number: int) -> Branch:
@@ -115,7 +115,7 @@ def _label(splicer: Splicer, node: ast.expr) -> str:
     return " ".join(splicer.text(node).split())
 
 
-def _prelude_for(body: str) -> str:
+def prelude_for(body: str) -> str:
     """Only the definitions that this plan needs: the sandbox compiles them for every run."""
     definitions = _definitions()
     needed: set[str] = set()

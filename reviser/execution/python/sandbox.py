@@ -10,6 +10,7 @@ from typing import Any
 
 import pydantic_monty as monty
 
+from reviser.execution.jobs import SANDBOX_DIED
 from reviser.execution.python.instrument import Branch, instrument
 from reviser.execution.python.outline import fatal
 from reviser.execution.session import Session, ToolFailed
@@ -46,17 +47,18 @@ class Sandbox:
             return
         script = _script(source, entry, tuple(session.tools))
         policy: monty.OSPolicy = {"datetime": now, "sleep": "zero", "random_start": {"seed": 0}}
-        with self._pool.checkout(
-            limits=self._limits, os_policy=policy, assert_message_annotations=False
-        ) as box:
-            try:
+        try:
+            with self._pool.checkout(
+                limits=self._limits, os_policy=policy, assert_message_annotations=False
+            ) as box:
                 _drive(box, script, inputs, session)
-            except monty.MontyCrashedError as error:
-                if run.status == "assumption_failed":
-                    return
-                run.status, run.error, run.transient = "over_limit", str(error), True
-                if not error.timed_out:
-                    run.status, run.outcome = "crashed", "unmeasurable"
+        except monty.MontyCrashedError as error:
+            if run.status == "assumption_failed":
+                return
+            run.status, run.error, run.transient = "over_limit", str(error), True
+            if not error.timed_out:
+                run.status, run.outcome = "crashed", "unmeasurable"
+                run.error = f"{SANDBOX_DIED}: {error}"
 
 
 @dataclass(frozen=True)
