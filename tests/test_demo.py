@@ -3,11 +3,13 @@
 import json
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from kit import Folder, fenced, jsonl
+from model_server import ModelServer
 
 from reviser.demo import advice, copy_demo, demo_folder, init, tour
 from reviser.demo.project.company import Company
@@ -78,11 +80,14 @@ def test_every_request_has_a_recorded_reply(toured):
     assert [plan["plan"] for plan in toured[2]["plans"] if plan["decision"] == "no_reply"] == []
 
 
-def test_the_suggested_commands_work(folder):
-    commands = suggested(folder.cli("demo", "my demo").stdout)
+def test_the_suggested_commands_work(toured, folder):
+    home, output, _ = toured
+    shutil.copytree(home.root / "reviser-demo", folder.root / "reviser-demo")
+    commands = suggested(output)
     assert len(commands) == 4
-    for arguments in commands:
-        assert folder.cli(*arguments).stdout
+    for flag, place, *arguments in commands:
+        assert (flag, place) == ("-C", str(home.root / "reviser-demo"))
+        assert folder.cli("-C", "reviser-demo", *arguments).stdout
 
 
 def test_the_figures_follow_from_the_replies(tmp_path, monkeypatch):
@@ -94,6 +99,22 @@ def test_the_figures_follow_from_the_replies(tmp_path, monkeypatch):
     compared = tour.demo(tmp_path / "demo").comparison
     assert (compared.seen.fixed, compared.unseen.fixed, compared.unseen.broken) == (2, 2, 0)
     assert contents(tmp_path / "demo") == before
+
+
+def test_with_a_model_no_recorded_reply_is_used(toured, folder):
+    shutil.copytree(toured[0].root / "reviser-demo", folder.root / "replayed")
+    mended = folder.read(f"replayed/{THRESHOLD}").replace("<= 20", "<= 15")
+
+    def reply(call):
+        return fenced(mended) if "percent <= 20" in call.prompt else "I cannot tell."
+
+    with ModelServer(reply) as server:
+        folder.env |= server.env()
+        result = folder.json("demo", "replayed", "--model", "openai:test")
+    asked = [plan for plan in result["plans"] if plan["decision"] != "skipped"]
+    assert len(server.calls) == len(asked)
+    assert [plan["plan"] for plan in asked if plan["decision"] != "invalid"] == ["approve_discount"]
+    assert result["unseen"]["fixed"] == 2
 
 
 def test_nothing_that_a_model_sees_gives_a_fault_away(tmp_path):

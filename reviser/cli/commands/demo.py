@@ -29,6 +29,8 @@ def demo(
 
     It replays recorded, model-written replies, unless --model names a live model.
     """
+    from dataclasses import replace
+
     from reviser.demo import advice, demo_folder, tour
     from reviser.progress import log
     from reviser.render.terminal import show_comparison
@@ -38,7 +40,10 @@ def demo(
     if as_json:
         print_json(toured.comparison.to_json())
     else:
-        show_comparison(toured.comparison)
+        # A replay spends nothing, so the table has no model calls to price.
+        spend = toured.comparison.spend | ({} if model else {"calls": 0})
+        show_comparison(replace(toured.comparison, spend=spend), hints=False)
+        print("The faults were planted" + ("." if model else ", and the replies are recorded."))
         print(f"\nTry next:\n{advice.commands(folder, _NEXT)}")
         print(f"Start a project of your own with: {advice.program()} init my-project")
     raise typer.Exit(3 if toured.incomplete else 0)
