@@ -2,7 +2,7 @@
 SELECT plan, failed, r.runs, unmeasurable, f.finding
 FROM plan_reports r
 LEFT JOIN (
-    SELECT plan, first(message ORDER BY failing DESC, line, message) AS finding
+    SELECT plan, arg_min(message, rank) AS finding
     FROM findings WHERE failing > 0 GROUP BY plan
 ) f USING (plan)
 WHERE failed > 0

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from reviser.evidence import Example, Report
-from reviser.records import Call
+from reviser.records import Call, dumps
 from reviser.records.pairs import Pair
 from reviser.store import Store, rows
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 MOST_PAIRS = 500
 MOST_EXAMPLES = 1000
-_CHOSEN = "run_id IN (SELECT unnest(?::VARCHAR[]))"
+_CHOSEN = """run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 
 
 def changed_pairs(pairs: Sequence[Pair]) -> list[Pair]:
@@ -45,10 +45,11 @@ def _fairly(items: Iterable[tuple[str, T]], most: int) -> list[T]:
 
 
 def load_runs(store: Store, ids: Iterable[str]) -> dict[str, Example]:
-    chosen = [list(ids)]
+    chosen = [dumps(list(ids))]
     with store.read() as con:
-        sql = f"""SELECT run_id, variant, status, outcome, 1 AS alike, input, expected, output,
-            error, line, feedback, effects, mismatches, branches FROM runs WHERE {_CHOSEN}"""
+        sql = f"""SELECT run_id, variant, status, outcome, 1 AS alike, true AS first, input,
+            expected, output, error, line, feedback, effects, mismatches, branches
+            FROM runs WHERE {_CHOSEN}"""
         runs = {row["run_id"]: Example(**row) for row in rows(con, sql, chosen)}
         sql = f"""SELECT run_id, tool, args, result, error, line, duration_ms FROM calls
             WHERE {_CHOSEN} ORDER BY seq"""

@@ -21,6 +21,7 @@ from reviser.render import comparisons, drilldown, reports, source, text
 from reviser.store import Store
 
 TEMPLATES = REPORTS / "templates"
+_CHANGED = ("fixed", "broken", "lost")
 
 
 @dataclass
@@ -31,6 +32,12 @@ class _Section:
     compared: PlanComparison | None = None
     examples: list[str] = field(default_factory=list)
     pairs: list[Pair] = field(default_factory=list)
+
+    @property
+    def awaits_promotion(self) -> bool:
+        if not self.compared or self.compared.decision != "accepted":
+            return False
+        return self.compared.before_version == self.report.version
 
 
 def report_html(store: Store, found: Sequence[Report]) -> str:
@@ -72,15 +79,13 @@ def _page(store: Store, found: Sequence[Report], compared: Comparison | None, wh
         compared=compared,
         compared_when=when,
         changed=Counter(changed),
+        waiting=sum(section.awaits_promotion for section in sections.values()),
         runs=drilldown.load_runs(store, ids),
         axis=_axis(compared) if compared else None,
         style=(TEMPLATES / "page.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-
-
-_CHANGED = ("fixed", "broken", "lost")
 
 
 def _axis(compared: Comparison) -> range:

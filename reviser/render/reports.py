@@ -90,7 +90,9 @@ def ratio_cell(good: int, runs: int) -> Cell:
 
 
 def about(report: Report) -> list[Block]:
-    facts: list[tuple[str, Cell | str]] = [("task", brief(report.task, 400))] if report.task else []
+    facts: list[tuple[str, Cell | str]] = (
+        [("task", clip(report.task.strip(), 600))] if report.task else []
+    )
     facts.append(("version", report.version or "no source; known only from ingested traces"))
     facts.append(("runs", summary(report)))
     names = ("crashed", "assumption_failed", "over_limit", "invalid", "ingested")

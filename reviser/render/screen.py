@@ -79,17 +79,17 @@ def _table(table: Table, width: int) -> Iterator[Line]:
         wanted = wanted[:-1] if under else [*wanted[:-1], min(wanted[-1], room)]
     widths = _fit(wanted, width)
     if widths is None:
-        for number, row in enumerate(rows or [[Cell("")] * len(head)]):
+        for number, row in enumerate(rows):
             yield from [[Cell("─" * min(width, 40), "quiet")]] * bool(number)
             yield from _facts(list(zip(table.columns, row, strict=True)), width)
         return
     right = [name in table.numeric for name in table.columns]
-    yield from _row(head, widths, right)
-    yield [Cell((" " * _GAP).join("─" * size for size in widths), "quiet")]
-    for row in rows:
+    for row in [head, *rows]:
         yield from _row(row, widths, right)
         if under and row[-1].text:
             yield from _row([Cell(""), row[-1]], [0, width - _GAP])
+        if row is head:
+            yield [Cell((" " * _GAP).join("─" * size for size in widths), "quiet")]
 
 
 def _fit(wanted: list[int], width: int) -> list[int] | None:
@@ -119,7 +119,7 @@ def _wrap(text: str, width: int) -> list[str]:
         if _width(line) <= width:
             lines.append(line)
             continue
-        for part in textwrap.wrap(line, width, break_on_hyphens=False):
+        for part in textwrap.wrap(line, width, break_on_hyphens=" " not in line):
             if part.isascii():
                 lines.append(part)
             else:

@@ -37,7 +37,9 @@ def show_rows(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ())
     """Any rows, whole. Where a table cannot fit, each row becomes a list of its values."""
     columns = columns or list(dict.fromkeys(name for row in rows for name in row))
     numeric = [c for c in columns if any(type(row.get(c)) in (int, float) for row in rows)]
-    table = Table(columns, [[_value(row.get(c)) for c in columns] for row in rows], numeric)
+    cells = [[_value(row.get(name)) for name in columns] for row in rows]
+    prose = any(row[-1].text.count(" ") > 1 for row in cells)
+    table = Table(columns, cells, numeric, remarks=prose)
     show([table] if rows else [Paragraph("No rows.", "quiet")], piped_width=200)
 
 

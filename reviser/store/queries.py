@@ -33,7 +33,8 @@ class Audit:
 
 def query(store: Store, sql: str) -> Result:
     """Run one query that only reads. The store is free again before any row is returned."""
-    with store.read() as con:
+    # A relation needs a connection with no half-read result, which a new cursor is.
+    with store.read() as reader, reader.cursor() as con:
         try:
             _require_a_query(con, sql)
             columns, encoded = _fetch(con, sql)
