@@ -21,7 +21,7 @@ shapes AS (
         'returns ' || form AS message, NULL::DATE AS since,
         -- The best example is short, not nearly empty, and from a run that passed.
         arg_min({'args': s.args, 'result': s.result},
-            (contains(s.result, '[]'), NOT s.passed, length(s.result), id)) AS example
+            (contains(s.result, '[]'), NOT s.passed, abs(length(s.result) - 90), id)) AS example
     FROM forms JOIN (SELECT id, args, result, passed FROM _samples) s USING (id) GROUP BY tool, form, opening
 ),
 kinds AS (

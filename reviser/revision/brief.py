@@ -124,7 +124,7 @@ def collapse(calls: Sequence[Call], each: int, matters: Collection[str]) -> list
     for call, site in zip(calls, sites, strict=True):
         met[site] += 1
         keep = met[site] <= each or met[site] == total[site] or total[site] == each + 2
-        if not keep and met[site, "notable"] < each:
+        if not keep and met[site, "notable"] <= each:
             keep = bool(call.error) or any(needle in dumps(call.args) for needle in matters)
             met[site, "notable"] += keep
         if keep:

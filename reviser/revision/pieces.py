@@ -1,12 +1,13 @@
 """The parts that a request could hold, in the order in which they earn a place."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
 from reviser.evidence import Example, Finding, Report, ToolFact
-from reviser.records import Call, Catalogue, dumps
+from reviser.records import Call, Catalogue, Json, dumps
 from reviser.revision.brief import brief, clip, collapse, leaves
 from reviser.revision.templates import Templates
 
@@ -101,11 +102,12 @@ class Pieces:
     def _run(self, run: Example, size: int) -> str:
         expected = (run.expected or {}) if self._expected else {}
         mismatches = (run.mismatches or []) if run.status == "completed" else []
-        pointed = [[m.get("expected"), m.get("actual")] for m in mismatches if self._expected]
+        known = mismatches if self._expected else []
+        ids = [part for m in known for part in m["path"].split(".") if re.search(r"\d|@", part)]
+        disputed = _needles([ids, [[m.get("expected"), m.get("actual")] for m in known]])
         wanted = [call["args"] for call in expected.get("effects") or ()]
-        values = leaves([pointed, expected.get("output"), wanted, run.input])
-        matters = list(dict.fromkeys(t for v in values if 4 <= len(t := str(v)) <= 200))[:24]
-        steps = collapse(run.calls, 1 + size // 400, matters) if size else []
+        matters = [*disputed, *_needles([expected.get("output"), wanted, run.input])]
+        steps = collapse(run.calls, 1 + size // 400, disputed or matters) if size else []
         room = max(size, 300)
         shown = 8 + size // 40
         return self._macro("run")(
@@ -113,7 +115,11 @@ class Pieces:
             input=brief(run.input, 2 * room + 200),
             expected={key: brief(value, 2 * room + 200) for key, value in expected.items()},
             steps=[
-                (step, brief(step.call.args, room, matters), self._answer(step.call, size, matters))
+                (
+                    step,
+                    brief(step.call.args, room, matters),
+                    _answer(step.call, size, matters, disputed),
+                )
                 for step in steps[: shown // 2] + steps[shown // 2 :][-shown // 2 :]
             ],
             hidden=max(len(steps) - shown // 2 + -shown // 2, 0),
@@ -129,9 +135,16 @@ class Pieces:
             wrong=list(dict.fromkeys(m["on"] for m in mismatches)),
         )
 
-    @staticmethod
-    def _answer(call: Call, size: int, matters: list[str]) -> str:
-        return brief(call.error if call.error else call.result, size, matters)
+
+def _needles(value: Json) -> list[str]:
+    """The values in there that are distinctive enough to look for in results."""
+    return list(dict.fromkeys(t for v in leaves(value) if 4 <= len(t := str(v)) <= 200))[:16]
+
+
+def _answer(call: Call, size: int, matters: list[str], disputed: list[str]) -> str:
+    """A call about a value that was expected, or wrongly produced, gets more room."""
+    about = any(needle in dumps(call.args) for needle in disputed)
+    return brief(call.error or call.result, 4 * size if about else size, matters)
 
 
 def _effects(run: Example) -> list[object]:
