@@ -81,7 +81,7 @@ def interpret(span: Span, events: Sequence[tuple[str, Attributes]] = ()) -> None
         if span.name.endswith(("(merged)", "(merged tools)")):
             span.kind = "other"  # Google's ADK adds one to sum up parallel calls
             return
-    said = {name: given for name, given in events}
+    said = dict(events)
     asked = said.get("gen_ai.tool.message" if is_tool else "gen_ai.user.message", {})
     if span.input is None:
         span.input = _any(attributes, _TOOL_INPUT + _INPUT if is_tool else _INPUT)

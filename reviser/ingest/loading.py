@@ -41,7 +41,7 @@ def ingest(
         scratch = store.path.with_name("ingest")
         scratch.mkdir(exist_ok=True)
         try:
-            writer = Writer(scratch / "batch.jsonl", options.replace)
+            writer = Writer(scratch / "batch.jsonl", options)
             reading = _Reading(sources, reader, RowMaker(store, options))
             (_all_or_nothing if options.strict else _batch_by_batch)(store, reading, writer)
         finally:
@@ -159,7 +159,7 @@ def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
             "--plan-from ATTRIBUTE"
         )
     if maker.plans and (strangers := set(writer.done.plans) - maker.plans - set(writer.guessed)):
-        yield f"these have reports, but no plan in the project: {_listed(Counter(sorted(strangers)))}"
+        yield f"the project has no plan named {_listed(Counter(sorted(strangers)))}"
     if maker.unknown_versions:
         yield (
             f"{maker.unknown_versions.total()} runs name a version that is not stored "

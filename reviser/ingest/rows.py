@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from reviser.reading.times import utc
 from reviser.records import input_key, split_of
 from reviser.store import Store
 
+UNNAMED = "unnamed"
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
@@ -80,7 +82,7 @@ class RowMaker:
             fingerprint = self._numbered(fingerprint, stated, file)
         guess = None
         if isinstance(found, Found):
-            stated, guess = self._look_up(found, stated), found.name
+            stated, guess = self._look_up(found, stated), self._guess(found.names)
         stated = self.options.plan or (stated and stated.strip())
         if not (plan := stated or guess):
             raise ValueError("`plan` is missing; add it, or give --plan NAME")
@@ -108,6 +110,11 @@ class RowMaker:
             len([call for call in trace.calls if call.error]),
             msgspec.Raw(_encode(trace)),
         )
+
+    def _guess(self, names: Sequence[str] | None) -> str | None:
+        if names is None:
+            return None
+        return next((name for name in names if name in self._versions), [*names, UNNAMED][0])
 
     def _numbered(self, fingerprint: str, plan: str | None, file: str) -> str:
         """With no id, equal records in one file are runs that happened to go the same way."""

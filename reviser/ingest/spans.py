@@ -14,7 +14,16 @@ Kind = Literal["tool", "agent", "model", "other"]
 
 _PREFIX = re.compile(r"^(gen_ai\.)?(execute_tool|invoke_\w+|running tool:|tools/call|Tool:)\s+")
 _UNIQUE_TO_A_RUN = re.compile(r"(?=[a-f]*\d)[0-9a-f]{8}", re.IGNORECASE)
-_NAME_KEYS = ("gen_ai.workflow.name", "traceloop.workflow.name", "gen_ai.agent.name", "agent.name")
+_NOT_A_NAME = re.compile(r"unknown_service|(GET|POST|PUT|PATCH|DELETE)\b|\s*$")
+_NAME_KEYS = (
+    "plan",
+    "plan.name",
+    "metadata.plan",
+    "gen_ai.workflow.name",
+    "traceloop.workflow.name",
+    "gen_ai.agent.name",
+    "agent.name",
+)
 _LONGEST_ATTRIBUTE = 1000
 
 
@@ -97,11 +106,11 @@ def _assemble(pieces: Sequence[tuple[str, Span]]) -> Iterator[Found]:
         feedback=_first([span.feedback for span in frame]),
     )
     _apply_our_attributes(trace, attributes)
-    names = [attributes.get(key) for key in _NAME_KEYS]
-    names += [span.name for span in [agent, *heads] if span] + [attributes.get("service.name")]
+    names: list[Json] = [attributes.get(key) for key in _NAME_KEYS]
+    names += [span.name for span in heads] + [attributes.get("service.name")]
     whole = any(span.parent is None for span in in_time)
     note = None if whole else "a trace has no root span, so the export may be incomplete"
-    yield Found(trace, attributes, next(filter(_is_a_name, names), transcripts.UNNAMED), note)
+    yield Found(trace, attributes, list(filter(_is_a_name, names)), note)
 
 
 def _merge(kept: Span, other: Span) -> None:
@@ -158,9 +167,7 @@ def _apply_our_attributes(trace: Trace, attributes: dict[str, Json]) -> None:
 
 
 def _is_a_name(name: Json) -> bool:
-    if not isinstance(name, str) or not name.strip() or name.startswith("unknown_service"):
-        return False
-    return not _UNIQUE_TO_A_RUN.search(name)
+    return isinstance(name, str) and not (_NOT_A_NAME.match(name) or _UNIQUE_TO_A_RUN.search(name))
 
 
 def _first(values: Sequence[Json]) -> Json:

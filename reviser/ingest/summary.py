@@ -1,14 +1,21 @@
-"""What an ingest did, in words."""
+"""What `ingest` and `label` did, in words."""
 
 from collections.abc import Sequence
 
 from reviser.errors import Problem
+from reviser.ingest.labels import Labelled
 from reviser.ingest.writer import Ingested
 from reviser.progress import log
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def counts(done: Ingested | Labelled) -> dict[str, object]:
+    """For --json. The `rejects` view has the rejects beyond the first hundred."""
+    rejects = [problem._asdict() for problem in done.rejects[:100]]
+    return vars(done) | {"rejected": done.rejected, "rejects": rejects}
 
 
 def summary(done: Ingested) -> str:

@@ -1,6 +1,6 @@
 """What a trace format produces, and what it must offer."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Protocol
@@ -62,8 +62,11 @@ class Found:
     trace: Trace
     attributes: Json = None
     """Where `--plan-from` and its like look for a name."""
-    name: str | None = None
-    """A guess at the plan, such as the agent's name, for when nothing states one."""
+    names: Sequence[str] | None = ()
+    """Guesses at the plan, such as the agent's name, for when nothing states one. Best first.
+
+    None: the format requires a plan.
+    """
     note: str | None = None
     """Something the user should know, such as that the export is incomplete."""
     distinction: Json = None

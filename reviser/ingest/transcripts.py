@@ -6,7 +6,6 @@ from reviser.ingest import payloads
 from reviser.ingest.trace import TraceCall
 from reviser.records import Json
 
-UNNAMED = "unnamed"
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 
 

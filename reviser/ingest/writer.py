@@ -10,6 +10,7 @@ import msgspec
 
 from reviser.errors import Problem
 from reviser.ingest import stored
+from reviser.ingest.options import IngestOptions
 from reviser.ingest.rows import Row
 from reviser.ingest.stored import Stored
 from reviser.records import utc_now
@@ -40,11 +41,11 @@ class Ingested:
 
 
 class Writer:
-    def __init__(self, spool: Path, replace: bool) -> None:
+    def __init__(self, spool: Path, options: IngestOptions) -> None:
         self.done = Ingested()
         self.guessed: Counter[str] = Counter()
         self.renamed = 0
-        self._spool, self._replace = spool, replace
+        self._spool, self._options, self._replace = spool, options, options.replace
         self._now = utc_now()
         self._met: set[str] = set()
         """With `replace`: the runs that this command has read, which it must not also replace."""
@@ -80,34 +81,57 @@ class Writer:
         self, row: Row, namesakes: list[Stored | Row], amended: list[Stored], replaced: list[str]
     ) -> bool:
         """Decide on a row whose id has been seen before."""
-        rivals = [run for run in namesakes if run.plan == row.plan]
-        twins = [run for run in rivals if run.fingerprint == row.fingerprint] or [
-            run
-            for run in namesakes
-            if run.fingerprint == row.fingerprint and (run.guessed or row.guessed)
-        ]
-        if twins:
+        if twin := self._twin(row, namesakes):
             self.done.duplicates += 1
+            if isinstance(twin, Stored) and self._learn(twin, row):
+                amended.append(twin)
             if self._replace:
-                self._met.add(twins[0].run_id)
-            if _learn(twins[0], row) and isinstance(twins[0], Stored):
-                amended.append(twins[0])
+                self._met.add(twin.run_id)
             return False
-        if not rivals or (row.id_may_repeat and not self._replace):
-            return True
-        old = rivals[0]
-        if self._replace and isinstance(old, Stored) and old.run_id not in self._met:
-            _learn(row, old)
-            row.run_id = old.run_id
+        rivals = [run for run in namesakes if run.plan == row.plan]
+        if old := next(filter(self._may_replace, rivals), None):
+            # What was attached to the old run stays, unless the new one brings its own.
+            row.run_id, row.version = old.run_id, row.version or old.version
+            row.feedback = row.feedback or old.feedback
+            if old.labelled and not row.labelled:
+                row.outcome, row.labelled = old.outcome, True
             replaced.append(old.run_id)
             namesakes.remove(old)
             return True
+        if not rivals or row.id_may_repeat:
+            return True
         cause = (
-            f"{old.source}:{old.source_line} also has run {row.given_id} of {row.plan}, with other "
-            "content; give each run its own id, or load a newer export with --replace"
+            f"{rivals[0].source}:{rivals[0].source_line} also has run {row.given_id} of "
+            f"{row.plan}, with other content; give each run its own id, or load a newer export "
+            "with --replace"
         )
         self.done.rejects.append(Problem(cause, row.source, row.source_line))
         return False
+
+    def _twin(self, row: Row, namesakes: list[Stored | Row]) -> Stored | Row | None:
+        """The same record, unless it was knowingly stored under another plan."""
+        equal = [run for run in namesakes if run.fingerprint == row.fingerprint]
+        renames = bool(self._options.plan or self._options.plan_from)
+        twins = [run for run in equal if run.plan == row.plan] or [
+            run
+            for run in equal
+            if run.guessed or row.guessed or (renames and self._may_replace(run))
+        ]
+        return twins[0] if twins else None
+
+    def _may_replace(self, run: Stored | Row) -> bool:
+        return self._replace and isinstance(run, Stored) and run.run_id not in self._met
+
+    def _learn(self, run: Stored, row: Row) -> bool:
+        """Take from the options what the stored run lacks, or with `replace` all that they say."""
+        before = msgspec.structs.astuple(run)
+        if not row.guessed:
+            run.plan, run.guessed = row.plan, False
+        if row.version and (self._replace or not run.version):
+            run.version = row.version
+        if self._options.outcome_from and row.labelled and (self._replace or not run.labelled):
+            run.outcome, run.labelled = row.outcome, True
+        return before != msgspec.structs.astuple(run)
 
     def _load(self, con: Connection, rows: Sequence[Row]) -> None:
         self._spool.write_bytes(msgspec.json.Encoder().encode_lines(rows))
@@ -121,16 +145,3 @@ class Writer:
         self.done.errors += sum(row.errors for row in rows)
         self.done.plans.update(row.plan for row in rows)
         self.guessed.update(row.plan for row in rows if row.guessed)
-
-
-def _learn(run: Stored | Row, other: Stored | Row) -> bool:
-    """Fill in what `run` lacks and `other` knows; say whether there was anything."""
-    before = (run.guessed, run.version, run.labelled, run.feedback)
-    if run.guessed and not other.guessed:
-        run.plan, run.guessed = other.plan, False
-    run.version = run.version or other.version
-    run.feedback = run.feedback or other.feedback
-    # An outcome that `label` withdrew must not come back with the next ingest of the same file.
-    if other.labelled and not run.labelled and run.outcome != "unmeasurable":
-        run.outcome, run.labelled = other.outcome, True
-    return before != (run.guessed, run.version, run.labelled, run.feedback)

@@ -10,6 +10,7 @@ from reviser.errors import InputError, Problem
 from reviser.files import write_atomically
 from reviser.models.base import Request
 from reviser.reading import explain, read_records
+from reviser.reading.values import respell
 from reviser.records import dumps
 
 
@@ -45,10 +46,12 @@ def read_replies(path: Path, plans: Collection[str]) -> list[GivenReply]:
             continue
         line, value = record
         try:
-            reply = GivenReply(**_Reply.model_validate(value).model_dump(), line=line)
+            given = _Reply.model_validate(respell(value, _Reply.model_fields))
         except ValidationError as error:
             problems += [Problem(cause, str(path), line) for _, cause in explain(error)]
             continue
+        text = given.text.replace("\r\n", "\n")
+        reply = GivenReply(given.plan.strip(), text, (given.request_id or "").strip() or None, line)
         first = replies.setdefault((reply.plan, reply.request_id), reply)
         if reply.plan not in plans:
             problems.append(Problem(f"the project has no plan {reply.plan!r}", str(path), line))

@@ -3,16 +3,23 @@
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from reviser.errors import Problem
 from reviser.reading import explain, read_records
+from reviser.reading.times import parse_time
+from reviser.reading.values import respell
 from reviser.records import Json, Status, Variant, digest, input_key, split_of
 from reviser.records.plan import Split
 
 
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, given: Json) -> Json:
+        return respell(given, cls.model_fields)
 
 
 class _Call(_Strict):
@@ -43,6 +50,16 @@ class _Variant(_Strict):
     now: datetime | None = None
     recording: list[_Recorded] | None = None
     note: str | None = None
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _split_in_any_case(cls, given: Json) -> Json:
+        return given.strip().lower() or None if isinstance(given, str) else given
+
+    @field_validator("now", mode="before")
+    @classmethod
+    def _now_in_any_spelling(cls, given: Json) -> Json:
+        return None if given in (None, "") else parse_time(given)
 
 
 def read_variants(path: Path, name: str) -> tuple[list[Variant], list[Problem]]:

@@ -53,7 +53,7 @@ def ingest(
     """
     from reviser.ingest import loading
     from reviser.ingest.options import IngestOptions, parse_columns
-    from reviser.ingest.summary import report_rejects, summary
+    from reviser.ingest.summary import counts, report_rejects, summary
     from reviser.render.text import printable
     from reviser.workspace import open_store
 
@@ -71,8 +71,7 @@ def ingest(
     )
     done = loading.ingest(open_store(root(ctx), create=True)[0], paths, options)
     if as_json:
-        rejects = [problem._asdict() for problem in done.rejects[:100]]
-        print_json(vars(done) | {"rejected": done.rejected, "rejects": rejects})
+        print_json(counts(done))
     else:
         print(printable(summary(done)))
     if done.rejects:

@@ -40,7 +40,7 @@ def read(record: dict[str, Json]) -> Iterator[Piece]:
     root = Span(_TRACE, name=trace("name") and str(trace("name")), kind="agent")
     root.start = fields.time_if_any(trace("timestamp"))
     root.input, root.output = trace("input"), trace("output")
-    root.attributes = _attributes(trace)
+    root.attributes = {"gen_ai.workflow.name": root.name} | _attributes(trace)
     comments = []
     for score in map(Fields, trace.each("scores") or given.each("scores")):
         name, value = str(score("name")), score("value")

@@ -9,7 +9,7 @@ from reviser.ingest import fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.formats import anthropic, openai_chat, openai_responses
 from reviser.ingest.trace import Found, Piece, Trace
-from reviser.ingest.transcripts import UNNAMED, Transcript, role_of, texts
+from reviser.ingest.transcripts import Transcript, role_of, texts
 from reviser.reading.values import respell
 from reviser.records import Json
 
@@ -63,7 +63,7 @@ def _found(record: dict[str, Json], messages: list[Json], record_id: Json) -> Fo
     if isinstance(reward := given("reward"), int | float):
         trace.scores = {"reward": float(reward)}
         trace.outcome = fields.judge(reward, None) if reward in (0, 1) else None
-    return Found(trace, record, UNNAMED, distinction=messages)
+    return Found(trace, record, distinction=messages)
 
 
 def _is_message(value: Json) -> bool:

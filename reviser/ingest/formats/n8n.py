@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from reviser.ingest import fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.trace import Found, Trace
-from reviser.ingest.transcripts import UNNAMED
 from reviser.records import Json
 
 
@@ -46,7 +45,7 @@ def read(record: dict[str, Json]) -> Iterator[Found]:
             trace.calls.append(payloads.tool_call(name, args, output, error, took))
             if name == data("last_node_executed") and not trace.error:
                 trace.output = output
-    yield Found(trace, record, str(given("workflow_id") or UNNAMED))
+    yield Found(trace, record, [str(given("workflow_id"))] if given("workflow_id") else [])
 
 
 def _items(outputs: Json) -> Json:

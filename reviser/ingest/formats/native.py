@@ -52,7 +52,9 @@ def read(record: dict[str, Json]) -> Iterator[Found]:
     unknown = [key for key in given if key not in _RUN_KEYS]
     unknown += [f"calls.{key}" for call in calls for key in call if key not in _CALL_KEYS]
     listed = ", ".join(sorted(set(unknown))[:8])
-    yield Found(trace, record, note=f"keys that were not stored: {listed}" if unknown else None)
+    yield Found(
+        trace, record, None, note=f"keys that were not stored: {listed}" if unknown else None
+    )
 
 
 def _call(given: Json, place: str) -> TraceCall:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from reviser.ingest import fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.trace import Found, Piece, Trace, TraceCall
-from reviser.ingest.transcripts import UNNAMED
 from reviser.reading.values import fold
 from reviser.records import Json
 
@@ -86,7 +85,7 @@ def _found(record: dict[str, Json], given: Sequence[dict[str, Json]]) -> Found:
     arn = str(Fields(record)("execution_arn") or "").split(":")
     if len(arn) > 7:
         trace.plan, trace.run_id = arn[6] or None, ":".join(arn[7:]) or None
-    return Found(trace, record, UNNAMED, None if started and ended else _INCOMPLETE)
+    return Found(trace, record, note=None if started and ended else _INCOMPLETE)
 
 
 def _event(record: dict[str, Json]) -> _Event:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from reviser.ingest import fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.trace import Found, Piece, Trace, TraceCall
-from reviser.ingest.transcripts import UNNAMED
 from reviser.records import Json
 
 # Each field: how it is read, and the other names that its column may have.
@@ -112,7 +111,7 @@ def _run(plan: str | None, rows: list[_Row]) -> Found:
         feedback=_first(rows, "feedback"),
     )
     cells = {k: v for row in reversed(rows) for k, v in row.record.items() if v is not None}
-    return Found(trace, cells, UNNAMED)
+    return Found(trace, cells)
 
 
 def _call(step: dict[str, Json], args: str, result: str) -> TraceCall:
