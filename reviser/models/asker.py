@@ -7,6 +7,10 @@ from pathlib import Path
 from reviser.errors import InputError, Problem
 from reviser.models import ledger
 from reviser.models.base import Estimate, Model, Reply, Request
+from reviser.models.batches import Batches
+from reviser.models.cost import Budget
+from reviser.models.live import LiveCalls
+from reviser.models.providers import Providers, name_of
 from reviser.project import Project
 from reviser.store import Store
 
@@ -43,6 +47,13 @@ class Asker:
                 "no model: pass --model anthropic:NAME or openai:NAME, set `model` in "
                 "reviser.toml, or work without one by --export FILE and then --replies FILE"
             )
+        if options.wait and not options.batch:
+            raise InputError("--wait waits for a batch: add --batch, or leave it out")
+        self._budget = Budget(project.config, options.max_cost)
+        self._providers = Providers(project.config.provider)
+        self._batches = Batches(store, self._providers, self._budget, project.config.provider)
+        if self._model:
+            self.check(self._model)
         self._given = read_replies(options.replies, project.plans) if options.replies else []
         self.waiting: list[Request] = []
         """The requests that have no reply yet."""
@@ -61,6 +72,25 @@ class Asker:
         """Whether a model still owes replies, which the same command would fetch."""
         return bool(self.waiting) and not self._by_file and not self.previewing
 
+    @property
+    def spent(self) -> float:
+        """Dollars so far. A call whose charge is unknown counts at its worst case.
+
+        Open batches are left out, because every Asker holds them against its own cap.
+        """
+        return self._budget.spent
+
+    def check(self, model: str | Model) -> None:
+        """Refuse a model that this command could not call. It sends and changes nothing."""
+        if self._by_file:
+            return
+        name = name_of(model)
+        self._budget.require_price(name)
+        if self.options.batch and not isinstance(model, str):
+            raise InputError(f"--batch needs an openai: or anthropic: model, and {name} is neither")
+        if isinstance(model, str) and not self.options.dry_run:
+            self._providers.check(model)
+
     def offered(self) -> set[str]:
         """The plans for which the file answers a request that was exported earlier."""
         asked = self._store.query(
@@ -76,20 +106,66 @@ class Asker:
             replies = self._from_file(requests, last)
         else:
             replies = self._from_model(requests, model or self._model)
-        self.waiting += [request for request in requests if request.id not in replies]
+        unanswered = [request for request in requests if request.id not in replies]
+        self.waiting += unanswered
+        if self.options.dry_run:
+            self._estimate(unanswered, model or self._model)
         return replies
 
     def finish(self) -> None:
-        """Write the export, if one was asked for."""
+        """Write the export, if one was asked for, and say which batches are still out."""
         from reviser.models.exchange import write_requests
 
         if self.options.export and not self.options.dry_run:
             write_requests(self.options.export, self.waiting)
+        if not (self._by_file or self.options.dry_run):
+            self._batches.collect_once()
+            self._batches.note_open()
 
     def _from_model(
         self, requests: Sequence[Request], model: str | Model | None
     ) -> dict[str, Reply]:
-        raise InputError("live models are not available yet; use --export and --replies")
+        if not model:
+            return {}  # a dry run needs none
+        self.check(model)
+        name = name_of(model)
+        if self.options.dry_run:
+            return self._stored(name, requests)
+        self._batches.collect_once()
+        replies = self._stored(name, requests)
+        needed = list({r.id: r for r in requests if r.id not in replies}.values())
+        if not needed:
+            return replies
+        ledger.keep_requests(self._store, needed)
+        if self.options.batch:
+            reasons = self._batches.ask(name, needed, self.options.wait)
+        else:
+            reasons = self._batches.out(name)
+            if unsent := [request for request in needed if request.id not in reasons]:
+                callee = self._providers.open(model) if isinstance(model, str) else model
+                calls = LiveCalls(self._store, callee, self._budget, self._config.provider)
+                reasons |= calls.run(unsent)
+        replies |= self._stored(name, needed)
+        self.reasons |= {r.plan: reasons[r.id] for r in needed if r.id not in replies}
+        return replies
+
+    def _stored(self, model: str, requests: Sequence[Request]) -> dict[str, Reply]:
+        found = ledger.stored_replies(self._store, model, requests)
+        return {
+            r.id: found[r.id]
+            for r in requests
+            if r.id in found and found[r.id].settles(self._budget.limits(r).max_tokens)
+        }
+
+    def _estimate(self, requests: Sequence[Request], model: str | Model | None) -> None:
+        name = name_of(model) if model and not self._by_file else None
+        usual = ledger.usual_output(self._store, name) if name else {}
+        sent = self._batches.out(name) if name else {}
+        self.estimates += [
+            self._budget.estimate(name, request, usual.get(request.purpose), self.options.batch)
+            for request in requests
+            if request.id not in sent
+        ]
 
     def _from_file(self, requests: Sequence[Request], last: bool) -> dict[str, Reply]:
         stored = ledger.stored_replies(self._store, FILE, requests)

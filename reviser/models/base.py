@@ -6,6 +6,8 @@ from typing import Protocol
 
 from reviser.records import digest
 
+CUT_OFF = "the reply was cut off at the token limit; raise `max_tokens` under [provider]"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -31,6 +33,7 @@ class Reply:
     problem: str | None = None
     """Why the text is unusable, such as being cut off or refused."""
     input_tokens: int | None = None
+    """All of them, those read from the cache and written to it included."""
     output_tokens: int | None = None
     cached_tokens: int | None = None
     cost: float | None = None
@@ -39,6 +42,13 @@ class Reply:
     request_id: str = ""
     call_id: str = ""
     """Like `model` and `request_id`, this is filled in when the reply is stored."""
+    cache_write_tokens: int | None = None
+    max_tokens: int | None = None
+    """The limit that the reply was written under."""
+
+    def settles(self, max_tokens: int) -> bool:
+        """Whether it answers its request, as a cut-off reply does not once the limit is raised."""
+        return self.problem != CUT_OFF or (self.max_tokens or 0) >= max_tokens
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,31 @@ class Estimate:
 
 class ModelError(Exception):
     """The model gave no reply. Nothing is remembered, so the same command asks again."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        transient: bool = False,
+        maybe_billed: bool = True,
+        retry_after: float | None = None,
+        status: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        """Whether another attempt, soon, may succeed."""
+        self.maybe_billed = maybe_billed
+        """Whether the provider may have done the work, as after a timeout."""
+        self.retry_after = retry_after
+        self.status = status
+
+
+class Unusable(ModelError):
+    """No request can succeed until the user acts: a bad key, or an unknown model."""
+
+
+class OutOfCredit(ModelError):
+    """The account can pay for no more."""
 
 
 class Model(Protocol):

@@ -46,7 +46,7 @@ def read_replies(path: Path, plans: Collection[str]) -> list[GivenReply]:
             continue
         line, value = record
         try:
-            given = _Reply.model_validate(respell(value, _Reply.model_fields))
+            given = _Reply.model_validate(respell(value, list(_Reply.model_fields)))
         except ValidationError as error:
             problems += [Problem(cause, str(path), line) for _, cause in explain(error)]
             continue

@@ -5,14 +5,14 @@ from dataclasses import asdict, fields, replace
 
 from reviser.models.base import Reply, Request
 from reviser.records import digest, utc_now
-from reviser.store import Store, insert
+from reviser.store import Connection, Store, insert
 
 _COLUMNS = ", ".join(field.name for field in fields(Reply))
 
 
 def keep_requests(store: Store, requests: Sequence[Request]) -> None:
     known = {row["request_id"] for row in store.query("SELECT request_id FROM _requests")}
-    new = [r for r in requests if r.id not in known]
+    new = {r.id: r for r in requests if r.id not in known}.values()
     if new:
         with store.write() as con:
             stamp = {"created_at": utc_now()}
@@ -23,19 +23,29 @@ def keep_replies(
     store: Store, model: str, answered: Sequence[tuple[Request, Reply]]
 ) -> dict[str, Reply]:
     """Store replies, once each, before anything reads them. Returns them by request id."""
-    kept, new = {}, []
+    labelled = [
+        (request.plan, request.purpose, replace(reply, request_id=reply.request_id or request.id))
+        for request, reply in answered
+    ]
     with store.write() as con:
-        known = {
-            call_id for (call_id,) in con.execute("SELECT call_id FROM _model_calls").fetchall()
-        }
-        for request, reply in answered:
-            request_id = reply.request_id or request.id
-            call_id = digest(request_id, model, reply.text, reply.problem)
-            kept[request.id] = replace(reply, model=model, request_id=request_id, call_id=call_id)
-            if call_id not in known:
-                about = {"plan": request.plan, "purpose": request.purpose, "created_at": utc_now()}
-                new.append(asdict(kept[request.id]) | about)
-        insert(con, "_model_calls", new)
+        kept = add_replies(con, model, labelled)
+    return {request.id: reply for (request, _), reply in zip(answered, kept, strict=True)}
+
+
+def add_replies(
+    con: Connection, model: str, labelled: Sequence[tuple[str, str, Reply]]
+) -> list[Reply]:
+    """Add each (plan, purpose, reply) that the store lacks. The replies name their requests."""
+    known = {call_id for (call_id,) in con.execute("SELECT call_id FROM _model_calls").fetchall()}
+    kept, new = [], []
+    for plan, purpose, reply in labelled:
+        call_id = digest(reply.request_id, model, reply.text, reply.problem, reply.max_tokens)
+        kept.append(replace(reply, model=model, call_id=call_id))
+        if call_id not in known:
+            known.add(call_id)
+            about = {"plan": plan, "purpose": purpose, "created_at": utc_now()}
+            new.append(asdict(kept[-1]) | about)
+    insert(con, "_model_calls", new)
     return kept
 
 
@@ -47,3 +57,13 @@ def stored_replies(store: Store, model: str, requests: Sequence[Request]) -> dic
         [model, [request.id for request in requests]],
     )
     return {row["request_id"]: Reply(**row) for row in found}
+
+
+def usual_output(store: Store, model: str) -> dict[str, int]:
+    """By purpose, the mean length of the model's replies so far, in tokens."""
+    found = store.query(
+        """SELECT purpose, avg(output_tokens)::BIGINT AS tokens FROM _model_calls
+        WHERE model = ? AND output_tokens IS NOT NULL GROUP BY purpose""",
+        [model],
+    )
+    return {row["purpose"]: row["tokens"] for row in found}

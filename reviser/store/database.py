@@ -41,6 +41,7 @@ _UNUSABLE = {
     "not a valid DuckDB": "not a DuckDB file; restore it, or move it away to start a new store",
     "version number": "written by a newer DuckDB; upgrade reviser and duckdb to open it",
     "Corrupt database": "damaged; restore it, or move it away to start a new store",
+    "read enough bytes": "cut short; restore it, or move it away to start a new store",
     "different configuration": "open in this process already; close that DuckDB connection first",
 }
 # One process cannot hold a file open for reading and for writing at once.

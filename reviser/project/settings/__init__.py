@@ -11,6 +11,8 @@ from reviser.project.settings.execution import Engine, Limits, Scoring, Tools
 from reviser.project.settings.models import Price, Provider
 from reviser.project.settings.revision import Privacy, RequestSettings, Strategy
 
+__all__ = ["Config", "Price", "Provider"]
+
 
 @dataclass(frozen=True)
 class Config(Section):

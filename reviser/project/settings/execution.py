@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from reviser.project.settings.base import Section
 
@@ -112,6 +112,14 @@ def callable_name(tool: str) -> str:
     """A tool's name as a plan can write it after `tools.`: get-issue is get_issue."""
     parts = [re.sub(r"\W|^(?=\d)|^$", "_", part) for part in tool.split(".")]
     return ".".join(f"{part}_" if keyword.iskeyword(part) else part for part in parts)
+
+
+def named_arguments(args: object) -> dict[str, Any]:
+    """A trace's arguments by name. Those that it gives by position are named $1, $2 and so on."""
+    if isinstance(args, dict):
+        return args
+    values = args if isinstance(args, list) else [] if args in (None, "") else [args]
+    return {f"${number}": value for number, value in enumerate(values, 1)}
 
 
 @lru_cache(maxsize=4096)

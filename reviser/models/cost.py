@@ -1,0 +1,129 @@
+"""Prices, and keeping a command under its cap."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from reviser.errors import InputError
+from reviser.models.base import Estimate, Reply, Request, estimate_tokens
+from reviser.project.settings import Config, Price
+
+FRAMING_TOKENS = 256
+"""An allowance for what a server puts around the two texts: role markers and a preamble."""
+FIRST_GUESS = 1500
+"""The tokens that an estimate expects of a reply, until the store has some to go by."""
+
+
+class Limits(NamedTuple):
+    max_input_tokens: int
+    max_tokens: int
+
+
+class Budget:
+    """A call is held at its worst case before it is sent, and settled when it ends."""
+
+    def __init__(self, config: Config, cap: float | None) -> None:
+        if cap is not None and not cap >= 0:
+            raise InputError("--max-cost must be a number of dollars, 0 or above")
+        self._config, self.cap = config, cap
+        self.spent = 0.0
+        self._held: dict[str, float] = {}
+
+    def require_price(self, model: str) -> None:
+        if self.cap is not None and self._cost(model, Reply("", None, 1, 1)) is None:
+            raise InputError(
+                f"--max-cost needs the price of {model}, which is not known. Add it to "
+                "reviser.toml, in US dollars per million tokens: "
+                f'[prices."{model}"] with `input = ...` and `output = ...`'
+            )
+
+    def limits(self, request: Request) -> Limits:
+        """No token is shorter than a byte, so the bytes bound the input of any model."""
+        size = len((request.system + request.prompt).encode(errors="replace"))
+        return Limits(size + FRAMING_TOKENS, request.max_tokens or self._config.provider.max_tokens)
+
+    def worst(self, model: str, limits: Limits, batch: bool) -> float | None:
+        """Writing to the cache can cost more than plain input, so take the dearer of the two."""
+        plain = Reply("", None, *limits, batch=batch)
+        if (cost := self._cost(model, plain)) is None:
+            return None
+        written = replace(plain, cache_write_tokens=limits.max_input_tokens)
+        return max(cost, self._cost(model, written) or 0)
+
+    def fits(self, amount: float) -> bool:
+        return self.cap is None or self.spent + sum(self._held.values()) + amount <= self.cap
+
+    def hold(self, key: str, amount: float) -> None:
+        self._held[key] = amount
+
+    def settle(self, key: str, cost: float | None) -> None:
+        """An unknown cost is taken to be all that was held."""
+        held = self._held.pop(key, 0)
+        self.spent += held if cost is None else cost
+
+    def refusal(self, amount: float) -> str:
+        return (
+            f"not sent: at worst it costs ${amount:.4f}, more than is left of --max-cost "
+            f"{self.cap:g}; raise that, or lower `max_tokens` under [provider]"
+        )
+
+    def priced(self, model: str, reply: Reply, limits: Limits) -> Reply:
+        cost = self._cost(model, reply) if reply.cost is None else reply.cost
+        return replace(reply, cost=cost, max_tokens=limits.max_tokens)
+
+    def estimate(
+        self, model: str | None, request: Request, usual_output: int | None, batch: bool
+    ) -> Estimate:
+        limits = self.limits(request)
+        sent = estimate_tokens(request.system + request.prompt)
+        received = min(usual_output or FIRST_GUESS, limits.max_tokens)
+        cost = self._cost(model, Reply("", None, sent, received, batch=batch)) if model else None
+        worst = self.worst(model, limits, batch) if model else None
+        return Estimate(request.plan, model, sent, received, cost, worst)
+
+    def _cost(self, model: str, usage: Reply) -> float | None:
+        # No request is empty, so a server that reports 0 input tokens is not counting.
+        if not usage.input_tokens or usage.output_tokens is None:
+            return None
+        if price := self._config.prices.get(model):
+            return _configured_cost(model, price, usage)
+        return _listed_cost(model, usage)
+
+
+def _configured_cost(model: str, price: Price, usage: Reply) -> float:
+    read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+    read_rate = price.input if price.cached_input is None else price.cached_input
+    write_rate = price.cache_write
+    if write_rate is None:
+        write_rate = price.input * (1.25 if model.startswith("anthropic:") else 1)
+    total = (
+        max((usage.input_tokens or 0) - read - written, 0) * price.input
+        + read * read_rate
+        + written * write_rate
+        + (usage.output_tokens or 0) * price.output
+    )
+    return total / 1e6 * (price.batch_factor if usage.batch else 1)
+
+
+def _listed_cost(model: str, usage: Reply) -> float | None:
+    """From the data that genai-prices ships with. It fetches nothing unless told to."""
+    provider, colon, name = model.partition(":")
+    if not colon:
+        return None
+    from genai_prices import Usage, calc_price
+
+    try:
+        tokens = Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=usage.cached_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+        )
+        found = calc_price(
+            tokens,
+            name,
+            provider_id=provider,
+            price_context={"processing": "batch"} if usage.batch else None,
+        )
+    except (LookupError, ValueError):  # an unlisted model, or counts that do not add up
+        return None
+    return float(found.total_price) or None  # a model can be listed with no token prices
