@@ -76,7 +76,9 @@ def propose(
     models = [model] * options.rounds + [options.fallback_model] * bool(options.fallback_model)
     for number, asked in enumerate(models, 1):
         exchanges = [Exchange(report, work.attempts(report.plan)) for report in reports]
-        converse(exchanges, strategy, work.builder, asker, asked, last=number == len(models))
+        converse(
+            exchanges, strategy, work.builder, asker, asked, number, last=number == len(models)
+        )
         work.judge(exchanges)
         if number < len(models):
             again = [work.best[e.report.plan] for e in exchanges if e.answered]

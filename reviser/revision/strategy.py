@@ -1,7 +1,7 @@
 """Taking plans through a strategy's roles, all plans a step at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reviser.errors import InputError
 from reviser.evidence import Report
@@ -40,13 +40,17 @@ def converse(
     builder: Requests,
     asker: Asker,
     model: str | Model | None,
+    round: int,
     last: bool,
 ) -> None:
     """A plan drops out at a missing or unusable reply. `last` says that no round follows."""
     for step, role in enumerate(strategy.roles, 1):
         for exchange in exchanges:
             try:
-                exchange.requests.append(builder.build(exchange.report, role, exchange.notes))
+                request = builder.build(exchange.report, role, exchange.notes)
+                # A reply from a file finds its step by the purpose, so no two may share one.
+                place = f" {round}.{step}" if (round, step) != (1, 1) else ""
+                exchange.requests.append(replace(request, purpose=request.purpose + place))
             except TooLarge as error:
                 exchange.too_large = str(error)
                 log.warning("%s: %s", exchange.report.plan, error)

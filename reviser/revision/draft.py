@@ -1,0 +1,110 @@
+"""Drafting a first plan from its task and the catalogue. No request sees a variant."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from reviser.errors import InputError
+from reviser.models import Asker, AskOptions, Reply, Request
+from reviser.progress import log
+from reviser.records import Plan
+from reviser.revision import gate
+from reviser.revision.decisions import Revision, record
+from reviser.revision.editor import Editor
+from reviser.revision.request import Requests
+from reviser.revision.review import review
+from reviser.revision.revise import Revised
+from reviser.workspace import Workspace
+
+
+@dataclass
+class _Draft:
+    plan: Plan
+    editor: Editor
+    requests: list[Request] = field(default_factory=list)
+    replies: list[Reply] = field(default_factory=list)
+
+
+def draft(
+    workspace: Workspace,
+    names: Sequence[str] | None,
+    ask: AskOptions,
+    incremental: bool = False,
+    max_steps: int = 20,
+) -> Revised:
+    """Draft the named plans or, with no names, those that have no plan file yet.
+
+    A valid draft of a missing plan is accepted; one that would replace a plan must pass the gate.
+    As with any revision, `promote` writes it.
+    """
+    if incremental and workspace.project.config.engine:
+        raise InputError("--incremental writes Python plans only; leave it out for an engine")
+    plans = [plan for plan in workspace.project.select(names) if names or not plan.source.strip()]
+    if not plans:
+        log.info("Every plan has its file. Add plans/NAME/task.md, or name a plan to draft anew.")
+    asker, builder = Asker(workspace.project, workspace.store, ask), Requests(workspace)
+    drafts = [_Draft(plan, Editor(workspace.setup, workspace.executor.catalogue)) for plan in plans]
+    system, active = drafting_system(workspace, builder), drafts
+    for step in range(1, max_steps + 1 if incremental else 2):
+        for one in active:
+            values = {"task": one.plan.task, "editor": one.editor, "left": max_steps - step + 1}
+            prompt = builder.render("draft_step" if incremental else "draft", **values)
+            purpose = f"draft {step}" if incremental else "draft"
+            one.requests.append(Request(one.plan.name, one.plan.version, purpose, system, prompt))
+        builder.redactor.save()
+        replies = asker.ask([one.requests[-1] for one in active], last=not incremental)
+        active = [one for one in active if one.requests[-1].id in replies]
+        for one in active:
+            one.replies.append(reply := replies[one.requests[-1].id])
+            if incremental and not reply.problem:
+                one.editor.take(reply.text)
+        if not (active := [o for o in active if not (o.editor.finished or o.replies[-1].problem)]):
+            break
+    asker.finish()
+    if asker.previewing:
+        return Revised([], asker.waiting, estimates=asker.estimates)
+    revisions = _decide(workspace, builder, asker, drafts, incremental)
+    record(workspace.store, revisions, workspace.executor.environment.id)
+    return Revised(revisions, asker.waiting, asker.incomplete)
+
+
+def drafting_system(workspace: Workspace, builder: Requests) -> str:
+    return builder.render("draft_system", tools=workspace.executor.catalogue.values())
+
+
+def _decide(
+    workspace: Workspace, builder: Requests, asker: Asker, drafts: list[_Draft], incremental: bool
+) -> list[Revision]:
+    revisions: dict[str, Revision] = {}
+    sources: dict[str, str] = {}
+    for one in drafts:
+        name = one.plan.name
+        if len(one.replies) < len(one.requests):
+            why = asker.reasons.get(name, "no reply yet")
+            revisions[name] = Revision(name, one.plan.version, "no_reply", why)
+            continue
+        reply = one.replies[-1]
+        if incremental and not reply.problem:
+            text = f"Drafted in {len(one.editor.steps)} steps.\n``````\n{one.editor.source}``````"
+            unfinished = f"not finished after {len(one.replies)} steps; raise --max-steps"
+            reply = replace(reply, text=text, problem=None if one.editor.finished else unfinished)
+        revision, source = review(workspace, builder.redactor, one.plan, one.requests, reply)
+        revision.call_ids = [reply.call_id for reply in one.replies]
+        revision.strategy = "incremental draft" if incremental else "draft"
+        # A draft saw no variant, so whatever it shares with one is no copy.
+        revision.flags = [flag for flag in revision.flags if not flag.startswith("copies")]
+        revisions[name] = revision
+        sources |= {name: source} if source else {}
+    workspace.add_versions(list(sources.items()), "draft")
+    plans = [one.plan for one in drafts if one.plan.name in sources]
+    cases = [(p, v, p.source, sources[p.name]) for p in plans if p.source.strip() for v in p.seen]
+    pairs = defaultdict(list)
+    for pair in workspace.pairs(cases, "Gating"):
+        pairs[pair.plan].append(pair)
+    for plan in plans:
+        revision = revisions[plan.name]
+        if plan.source.strip():
+            gate.decide(revision, pairs[plan.name])
+        else:
+            revision.decision, revision.detail = "accepted", "a valid first plan, not yet run"
+    return list(revisions.values())

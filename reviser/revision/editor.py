@@ -1,0 +1,91 @@
+"""An editor that takes a plan a step at a time. It validates each step, and executes nothing."""
+
+import ast
+import builtins
+import symtable
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reviser.execution import validation
+from reviser.execution.jobs import Setup
+from reviser.records import Catalogue
+from reviser.revision.reply import BadReply, split_reply
+
+_HEAD = "def run(inputs, tools):\n"
+
+
+@dataclass
+class Editor:
+    setup: Setup
+    catalogue: Catalogue
+    steps: list[str] = field(default_factory=list)
+    verdict: str = ""
+    """What the editor said of the last reply."""
+    refused: str = ""
+    """The last step, if it was rejected."""
+    finished: bool = False
+
+    @property
+    def source(self) -> str:
+        return _HEAD + "".join(self.steps)
+
+    def take(self, reply: str) -> None:
+        """A reply is a fenced step, UNDO or DONE. A step that ends in `return` also finishes."""
+        self.refused = ""
+        word = reply.strip().rpartition("\n")[2].strip("*`. ")
+        if word in ("UNDO", "DONE"):
+            self.verdict = "accepted" if self.steps else "rejected: there is no step yet"
+            self.finished = word == "DONE" and bool(self.steps)
+            self.steps = self.steps if word == "DONE" else self.steps[:-1]
+            return
+        try:
+            step = textwrap.indent(textwrap.dedent(split_reply(reply)[1]), "    ")
+        except BadReply as error:
+            self.verdict = f"rejected: {error}"
+            return
+        if faults := self._faults(self.source + step):
+            self.verdict, self.refused = f"rejected: {'; '.join(faults)}", step
+            return
+        self.steps.append(step)
+        function = ast.parse(self.source).body[0]
+        self.finished = isinstance(function, ast.FunctionDef) and isinstance(
+            function.body[-1], ast.Return
+        )
+        self.verdict = "accepted"
+
+    def _faults(self, source: str) -> list[str]:
+        if fatal := validation.fatal_faults(self.setup, source):
+            return [cause for _, cause in fatal]
+        faults = validation.unknown_tools(self.setup, source, self.catalogue)
+        faults += validation.unknown_arguments(self.setup, source, self.catalogue)
+        try:
+            undefined = sorted(set(_undefined(symtable.symtable(source, "plan", "exec"))))
+        except SyntaxError as error:
+            return [f"SyntaxError: {error.msg}"]
+        causes = [cause for _, cause in faults] + [f"`{name}` is not defined" for name in undefined]
+        return causes + list(self._missing_arguments(source))
+
+    def _missing_arguments(self, source: str) -> Iterator[str]:
+        for call in ast.walk(ast.parse(source)):
+            if not isinstance(call, ast.Call):
+                continue
+            tool = self.catalogue.get(ast.unparse(call.func).removeprefix("tools."))
+            keywords = [keyword.arg for keyword in call.keywords]
+            if (
+                tool
+                and None not in keywords
+                and not any(isinstance(a, ast.Starred) for a in call.args)
+            ):
+                given = [*list(tool.parameters.get("properties", ()))[: len(call.args)], *keywords]
+                for name in tool.parameters.get("required", ()):
+                    if name not in given:
+                        yield f"{tool.name} needs the argument {name}"
+
+
+def _undefined(scope: symtable.SymbolTable) -> Iterator[str]:
+    for inner in scope.get_children():
+        for symbol in inner.get_symbols():
+            if symbol.is_global() and not hasattr(builtins, symbol.get_name()):
+                yield symbol.get_name()
+        yield from _undefined(inner)
