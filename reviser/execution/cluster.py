@@ -5,6 +5,7 @@ machine, so tools can harm neither the cluster nor each other. Results come back
 coordinator, which alone writes the store.
 """
 
+import queue
 import threading
 import uuid
 from collections import deque
@@ -35,14 +36,14 @@ class ClusterPool:
             import distributed
         except ImportError:
             raise InputError("--scheduler needs Dask: pip install 'plan-reviser[dask]'") from None
-        self._dask: Any = distributed
+        connect: Any = distributed.Client
         self._setup, self._address, self._token = setup, address, uuid.uuid4().hex
         self._description: tuple[Catalogue, Files] | None = None
         self._checked: set[tuple[str, str | None]] = set()
         try:
             if not address.rpartition(":")[2].isdigit():
                 raise ValueError("it has no port")
-            self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (ValueError, TypeError, RuntimeError) as error:
             cause = f"--scheduler {address!r} cannot be used ({error}); try tcp://HOST:8786"
             raise InputError(cause) from None
@@ -80,21 +81,24 @@ class ClusterPool:
     ) -> Iterator[tuple[list[Job], tuple[Catalogue, Files, list[Run]]]]:
         """Only `ahead` chunks are out at a time, so results never pile up in the cluster."""
         waiting, out = deque(chunks), dict[Any, list[Job]]()
+        ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         with self._outages():
             self._threads()
             while waiting or out:
                 while waiting and len(out) < ahead:
                     chunk = waiting.popleft()
                     task = _Task(self._token, __version__, self._setup, chunk)
-                    out[self._client.submit(_work, task, pure=False)] = chunk
+                    future = self._client.submit(_work, task, pure=False)
+                    out[future] = chunk
+                    future.add_done_callback(ended.put)
                 try:
-                    self._dask.wait(list(out), CONNECT_SECONDS, return_when="FIRST_COMPLETED")
-                except TimeoutError:
+                    future = ended.get(timeout=CONNECT_SECONDS)
+                except queue.Empty:
                     self._threads()
-                for future in [future for future in out if future.done()]:
-                    done = future.result()
-                    self._require_the_same(done[1])
-                    yield out.pop(future), done
+                    continue
+                done = future.result()
+                self._require_the_same(done[1])
+                yield out.pop(future), done
 
     def _threads(self) -> int:
         if not self._client.nthreads():

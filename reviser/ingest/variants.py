@@ -158,7 +158,10 @@ def _variant(id: str, split: str, run: Row, recording: list[Row], tools: Tools) 
     elif run["labelled"] and run["outcome"] == "fail" and run["status"] == "completed":
         feedback = {"feedback": run["feedback"]} if run["feedback"] else {}
         variant["state"] = {"labelled_wrong": did | feedback}
-    if run["expected"] is not None:
+    # If a wrong run gave the expected output, the fault is in its writes, and that is no test.
+    if run["expected"] is not None and not (
+        "state" in variant and run["expected"] == run["output"]
+    ):
         expect["output"] = run["expected"]
     if expect:
         variant["expect"] = expect

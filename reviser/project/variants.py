@@ -19,7 +19,7 @@ class _Strict(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _keys_in_any_case(cls, given: Json) -> Json:
-        return respell(given, cls.model_fields)
+        return respell(given, list(cls.model_fields))
 
 
 class _Call(_Strict):

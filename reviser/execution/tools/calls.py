@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from reviser.project.settings.execution import Tools, callable_name
+from reviser.project.settings.execution import Tools, callable_name, named_arguments
 from reviser.records import Catalogue, Json
 
 
@@ -35,10 +35,10 @@ class Meanings:
         known = (
             self.declared[tool].parameters.get("properties", {}) if tool in self.declared else {}
         )
-        if not isinstance(args, dict):
-            values = args if isinstance(args, list) else [] if args in (None, "") else [args]
-            names = [*known, *(f"arg{n + 1}" for n in range(len(known), len(values)))]
-            args = dict(zip(names, values, strict=False))
+        args = named_arguments(args)
+        if "$1" in args:
+            names = {f"${number}": name for number, name in enumerate(known, 1)}
+            args = {names.get(name, name): value for name, value in args.items()}
         defaults = {
             name: schema["default"]
             for name, schema in known.items()

@@ -1,0 +1,50 @@
+from typing import Annotated
+
+import typer
+
+from reviser.cli.shared import LOOP, AsJson, Plans, app, print_json, root
+
+
+@app.command(rich_help_panel=LOOP)
+def variants(
+    ctx: typer.Context,
+    plans: Plans = None,
+    limit: Annotated[
+        int, typer.Option(min=1, help="The most that a plan gets, earlier ones included.")
+    ] = 200,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make variants that replay ingested runs, so that no real tool is needed.
+
+    They are added to each variants.jsonl. Repeat it after new traces or labels.
+    """
+    from dataclasses import asdict
+
+    from reviser.ingest.variants import make_variants
+    from reviser.progress import log
+    from reviser.render.text import printable
+
+    made = make_variants(root(ctx), plans, limit, dry_run)
+    if as_json:
+        print_json(asdict(made))
+    else:
+        for plan in made.plans:
+            parts = [f"{plan.made} made"]
+            if plan.made:
+                unseen = plan.made - plan.seen
+                parts[0] += f" ({plan.seen} seen, {unseen} unseen; {plan.labelled} labelled)"
+            counts = {"updated": plan.updated, "unchanged": plan.kept}
+            counts |= {f"skipped, {why}": count for why, count in plan.skipped.items()}
+            parts += [f"{count} {what}" for what, count in counts.items() if count]
+            print(printable(f"{plan.plan}: {plan.runs} runs; {'; '.join(parts)}"))
+    if made.unclassified:
+        log.warning(
+            "Neither `tools.reads` nor `tools.writes` in reviser.toml names %s. Such a tool counts "
+            "as a write, and a call that was not recorded is unmeasurable.",
+            ", ".join(made.unclassified),
+        )
+    if dry_run:
+        log.info("Nothing was written.")
+    elif made.made or made.updated:
+        log.info("Next: `reviser run`, to see that the plans repeat their recordings.")

@@ -1,0 +1,228 @@
+"""However `improve` is cut short, the same command ends where an undisturbed one does.
+
+REVISER_TEST_KILLS=40 tries that many seeded points of each kind.
+"""
+
+import json
+import os
+import random
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+from kit import RIGHT, TOOLS, WRONG, Folder, fenced
+from model_server import Failure, ModelServer
+
+from reviser.store import Store
+
+POINTS = int(os.environ.get("REVISER_TEST_KILLS", "2"))
+IMPROVE = ("improve", "--model", "openai:test", "--json")
+REPLIES = {"alpha": RIGHT, "beta": RIGHT, "gamma": WRONG.replace(">= 90", ">= 20"), "delta": "("}
+# Kills the command just before, or just after, its nth transaction commits.
+AT_A_COMMIT = """
+import contextlib, os, sys
+from reviser.cli import main
+from reviser.store import Store
+
+left, write = [int(sys.argv.pop(1))], Store.write
+
+def step():
+    left[0] -= 1
+    if not left[0]:
+        os.kill(os.getpid(), 9)
+
+@contextlib.contextmanager
+def counted(self):
+    with write(self) as con:
+        yield con
+        step()
+    step()
+
+Store.write = counted
+main()
+"""
+
+
+def plan_of(call):
+    return re.search(r"Task of (\w+)", call.prompt)[1]
+
+
+def answer(call):
+    time.sleep(0.1 * list(REPLIES).index(plan_of(call)))
+    return fenced(REPLIES[plan_of(call)])
+
+
+class Trial(Folder):
+    def __init__(self, root, server, bytecode):
+        super().__init__(root)
+        self.server, self.never_again = server, []
+        self.env = server.env() | {"PYTHONPYCACHEPREFIX": bytecode, "PYTHONDONTWRITEBYTECODE": ""}
+        self.write("shop.py", TOOLS)
+        self.configure(sections="[provider]\nretries = 0")
+        for name in REPLIES:
+            self.plan(name, WRONG, task=f"Task of {name}: thank customers for orders from 50.")
+
+    def start(self, command=None, **options):
+        return psutil.Popen(
+            command or self.command(*IMPROVE),
+            env=os.environ | self.env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            process_group=0,
+            **options,
+        )
+
+    def watch(self, process, after=None, act=None):
+        """Act that long after the work began, and see the command end cleanly."""
+        family, began = set(), None
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family.update(process.children(recursive=True))
+            began = began or ((self.root / ".reviser").exists() and time.monotonic())
+            if act and began and time.monotonic() - began > after:
+                with suppress(psutil.Error, ProcessLookupError):
+                    act(process)
+                act = None
+            time.sleep(0.01)
+        stderr = process.communicate(timeout=20)[1]
+        assert "Traceback" not in stderr, stderr
+        deadline = time.monotonic() + 20
+        while alive := list(filter(running, family)):
+            assert time.monotonic() < deadline, alive
+            time.sleep(0.02)
+        self.never_again.append((len(self.server.calls), self.answered()))
+        return process.returncode, stderr
+
+    def answered(self):
+        """Read from a copy, so that any recovery is left to the next command."""
+        copy = self.root.with_name("copy")
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(self.root, copy)
+        return {row["plan"] for row in Store(copy).query("SELECT plan FROM model_calls")}
+
+    def finish(self):
+        result = json.loads(self.cli(*IMPROVE).stdout)
+        for since, plans in self.never_again:
+            assert not plans & set(map(plan_of, self.server.calls[since:]))
+        return (
+            result["seen"],
+            result["unseen"],
+            [(plan["plan"], plan["decision"]) for plan in result["plans"]],
+            self.sql("SELECT run_id, status, outcome, current FROM runs ORDER BY ALL"),
+            self.sql("SELECT run_id, seq, tool, args::VARCHAR FROM calls ORDER BY ALL"),
+            self.sql("SELECT plan FROM model_calls ORDER BY ALL"),
+            self.sql(
+                "SELECT plan, decision FROM revisions WHERE decision <> 'no_reply' ORDER BY 1"
+            ),
+        )
+
+
+def running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.fixture(scope="module")
+def bytecode(tmp_path_factory):
+    return str(tmp_path_factory.mktemp("bytecode"))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory, bytecode):
+    with ModelServer(answer) as server:
+        figures = Trial(tmp_path_factory.mktemp("calm") / "project", server, bytecode).finish()
+        assert len(server.calls) == len(REPLIES)
+    assert (figures[1]["before"], figures[1]["after"]) == (12, 16)
+    return figures
+
+
+@pytest.fixture
+def trial(tmp_path, bytecode, undisturbed):
+    with ModelServer(answer) as server:
+        made = Trial(tmp_path / "project", server, bytecode)
+        yield made
+        assert made.finish() == undisturbed
+
+
+@pytest.mark.parametrize("seed", range(POINTS))
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_signal_at_any_moment(trial, how, seed):
+    after = random.Random(seed + how).uniform(0, 2.5)
+    code, stderr = trial.watch(trial.start(), after, lambda process: os.killpg(process.pid, how))
+    assert code in (0, -how, 128 + how), stderr
+    assert code != 130 or "the same command continues" in stderr
+
+
+def test_a_kill_at_every_commit_in_turn(trial):
+    """Each attempt gets a little further than the one before it, as a crash loop would."""
+    chance = random.Random(0)
+    for _ in range(2 * POINTS):
+        command = [sys.executable, "-P", "-c", AT_A_COMMIT, str(chance.randint(3, 6))]
+        code, stderr = trial.watch(trial.start([*command, "-C", trial.root, *IMPROVE]))
+        assert code in (0, -signal.SIGKILL), stderr
+
+
+@pytest.mark.skipif(POINTS < 10, reason="slow")
+@pytest.mark.parametrize("step", range(1, POINTS))
+def test_a_kill_at_one_commit(trial, step):
+    command = [sys.executable, "-P", "-c", AT_A_COMMIT, str(step), "-C", trial.root, *IMPROVE]
+    assert trial.watch(trial.start(command))[0] in (0, -signal.SIGKILL)
+
+
+@pytest.mark.parametrize("seed", range(POINTS // 2))
+def test_a_full_disk(trial, seed):
+    chance = random.Random(seed)
+    for room in (chance.randrange(30_000), chance.randrange(30_000, 3_000_000)):
+
+        def limit(room=room):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+        code, stderr = trial.watch(trial.start(preexec_fn=limit))
+        assert code == 3 or (code == 0 and room > 30_000), stderr
+        assert code == 0 or "incomplete: " in stderr
+
+
+@pytest.mark.parametrize("seed", range(POINTS // 2))
+def test_dead_workers(trial, seed):
+    def kill_workers(process):
+        for child in process.children(recursive=bool(seed % 2))[::-1]:
+            child.kill()
+
+    code, stderr = trial.watch(trial.start(), random.Random(seed).random() ** 2 * 2, kill_workers)
+    assert code == 0, stderr
+
+
+def test_a_provider_outage(trial):
+    trial.server.script = lambda call: answer(call) if plan_of(call) == "beta" else Failure(503)
+    assert trial.watch(trial.start())[0] == 3
+    assert trial.answered() == {"beta"}
+    trial.server.script = answer
+
+
+def test_readers_work_and_a_writer_queues_while_the_model_thinks(trial):
+    others = []
+
+    def slow(call):
+        if plan_of(call) == "alpha":
+            others.append(trial.start(trial.command("run", "--json")))
+            others.append(others[0].stderr.readline())
+            others.append(trial.json("sql", "SELECT count(*) AS n FROM runs WHERE split = 'seen'"))
+            others.append(trial.cli("report").stdout)
+        return answer(call)
+
+    trial.server.script = slow
+    assert trial.watch(trial.start())[0] == 0
+    writer, note, counted, report = others
+    assert "Waiting for another reviser command" in note
+    assert json.loads(writer.communicate()[0])["executed"] == 0
+    assert counted[0]["n"] >= 20
+    assert "alpha" in report
