@@ -59,6 +59,8 @@ class Answer:
     usage: bool = True
     broken: bool = False
     """A stream ends before its last events."""
+    calls: tuple = ()
+    """Tool calls, each (name, arguments). For OpenAI, arguments given as text go as they are."""
 
 
 @dataclass
@@ -307,6 +309,11 @@ def _completion(call, answer):
         "refusal": (answer.text or "I can't help with that.") if refused else None,
     }
     finish = {"length": "length", "filter": "content_filter"}.get(answer.stop, "stop")
+    for number, (name, args) in enumerate(answer.calls):
+        function = {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
+        used = {"id": _call_id(call, number), "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(used)
+        finish = "tool_calls"
     usage = {
         "prompt_tokens": answer.input_tokens,
         "completion_tokens": answer.output_tokens,
@@ -325,7 +332,16 @@ def _completion(call, answer):
     } | ({"usage": usage} if answer.usage else {})
 
 
+def _call_id(call, number):
+    return f"call_{len(call.body['messages'])}_{number}"
+
+
 def _message(call, answer):
+    uses = [
+        {"type": "tool_use", "id": _call_id(call, number), "name": name, "input": args}
+        for number, (name, args) in enumerate(answer.calls)
+    ]
+    stops = {"end": "tool_use" if uses else "end_turn", "length": "max_tokens"}
     usage = {
         "input_tokens": answer.input_tokens - answer.cached_tokens - answer.cache_write_tokens,
         "cache_read_input_tokens": answer.cached_tokens,
@@ -337,8 +353,8 @@ def _message(call, answer):
         "type": "message",
         "role": "assistant",
         "model": call.model,
-        "content": [{"type": "text", "text": answer.text}] if answer.text else [],
-        "stop_reason": {"end": "end_turn", "length": "max_tokens"}.get(answer.stop, "refusal"),
+        "content": [{"type": "text", "text": answer.text}] * bool(answer.text) + uses,
+        "stop_reason": stops.get(answer.stop, "refusal"),
         "stop_sequence": None,
     } | ({"usage": usage} if answer.usage else {})
 

@@ -23,7 +23,7 @@ LEFT JOIN (SELECT DISTINCT plan, input_key, split FROM _variants) i
 CREATE OR REPLACE VIEW runs AS
 SELECT run_id, plan, version, variant, split, status, outcome, labelled, current, origin, mode,
     repeat, input, expected, output, error, line, effects, mismatches, scores, branches, lines,
-    feedback, source, started_at, duration_ms
+    feedback, source, started_at, duration_ms, call_ids, precondition_calls
 FROM _all_runs WHERE origin <> 'probe';
 
 CREATE OR REPLACE VIEW calls AS
@@ -43,7 +43,7 @@ FROM _versions v LEFT JOIN _plans p USING (plan);
 
 CREATE OR REPLACE VIEW requests AS FROM _requests;
 
-CREATE OR REPLACE VIEW model_calls AS FROM _model_calls;
+CREATE OR REPLACE VIEW model_calls AS SELECT * EXCLUDE (blocks) FROM _model_calls;
 
 CREATE OR REPLACE VIEW revisions AS
 SELECT * EXCLUDE (environment), id = max(id) OVER (PARTITION BY plan) AS latest FROM _revisions;

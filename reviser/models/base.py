@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from reviser.records import digest
+from reviser.records import Json, digest, dumps
 
 CUT_OFF = "the reply was cut off at the token limit; raise `max_tokens` under [provider]"
 
@@ -19,12 +19,24 @@ class Request:
     max_tokens: int | None = None
     temperature: float | None = None
     """These two override the provider settings, for one role of a strategy."""
+    tools: tuple[dict[str, Json], ...] = ()
+    """What the model may call, each as `name`, `description` and `parameters`."""
+    turns: tuple[dict[str, Json], ...] = ()
+    """What followed the prompt. Each is a reply's `text`, `tool_calls` and `blocks`, and then the
+    `results` of those calls, as `id`, `text` and `failed`."""
+    run: str = ""
+    """Keeps two runs that look alike to the model from sharing their replies."""
 
     @cached_property
     def id(self) -> str:
-        return digest(
-            self.plan, self.version, self.system, self.prompt, self.max_tokens, self.temperature
-        )
+        settings = self.max_tokens, self.temperature
+        calling = (self.tools, self.turns, self.run) if self.tools else ()
+        return digest(self.plan, self.version, self.system, self.prompt, *settings, *calling)
+
+    @property
+    def text(self) -> str:
+        """All that is sent, for measuring."""
+        return self.system + self.prompt + (dumps([self.tools, self.turns]) if self.tools else "")
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,10 @@ class Reply:
     cache_write_tokens: int | None = None
     max_tokens: int | None = None
     """The limit that the reply was written under."""
+    tool_calls: list[dict[str, Json]] | None = None
+    """Each as `id`, `name` and `arguments`, which is JSON text as the model wrote it."""
+    blocks: Json = None
+    """A reply with tool calls in the provider's own form, to send back with their results."""
 
     def settles(self, max_tokens: int) -> bool:
         """Whether it answers its request, as a cut-off reply does not once the limit is raised."""

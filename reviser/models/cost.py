@@ -9,6 +9,8 @@ from reviser.project.settings import Config, Price
 
 FRAMING_TOKENS = 256
 """An allowance for what a server puts around the two texts: role markers and a preamble."""
+TOOL_USE_TOKENS = 2000
+"""An allowance for the instructions on tool use that a provider adds."""
 FIRST_GUESS = 1500
 """The tokens that an estimate expects of a reply, until the store has some to go by."""
 
@@ -38,7 +40,7 @@ class Budget:
 
     def limits(self, request: Request) -> Limits:
         """No token is shorter than a byte, so the bytes bound the input of any model."""
-        size = len((request.system + request.prompt).encode(errors="replace"))
+        size = len(request.text.encode(errors="replace")) + TOOL_USE_TOKENS * bool(request.tools)
         return Limits(size + FRAMING_TOKENS, request.max_tokens or self._config.provider.max_tokens)
 
     def worst(self, model: str, limits: Limits, batch: bool) -> float | None:
@@ -74,7 +76,7 @@ class Budget:
         self, model: str | None, request: Request, usual_output: int | None, batch: bool
     ) -> Estimate:
         limits = self.limits(request)
-        sent = estimate_tokens(request.system + request.prompt)
+        sent = estimate_tokens(request.text)
         received = min(usual_output or FIRST_GUESS, limits.max_tokens)
         cost = self._cost(model, Reply("", None, sent, received, batch=batch)) if model else None
         worst = self.worst(model, limits, batch) if model else None

@@ -16,7 +16,9 @@ def keep_requests(store: Store, requests: Sequence[Request]) -> None:
     if new:
         with store.write() as con:
             stamp = {"created_at": utc_now()}
-            insert(con, "_requests", [asdict(r) | {"request_id": r.id} | stamp for r in new])
+            about = [{"request_id": r.id, "tools": None, "turns": r.turns or None} for r in new]
+            records = [vars(r) | more | stamp for r, more in zip(new, about, strict=True)]
+            insert(con, "_requests", records)
 
 
 def keep_replies(
@@ -39,7 +41,8 @@ def add_replies(
     known = {call_id for (call_id,) in con.execute("SELECT call_id FROM _model_calls").fetchall()}
     kept, new = [], []
     for plan, purpose, reply in labelled:
-        call_id = digest(reply.request_id, model, reply.text, reply.problem, reply.max_tokens)
+        said = reply.text, reply.problem, reply.tool_calls
+        call_id = digest(reply.request_id, model, reply.max_tokens, *said)
         kept.append(replace(reply, model=model, call_id=call_id))
         if call_id not in known:
             known.add(call_id)

@@ -18,7 +18,7 @@ from reviser.models.providers.base import (
     message_in,
 )
 from reviser.project.settings import Provider
-from reviser.records import Json
+from reviser.records import Json, dumps
 
 _MUST_STREAM_ABOVE = 21_333
 _PROBLEMS = {
@@ -71,7 +71,7 @@ class Client(Hosted):
             return self._once.messages.batches.create(requests=entries).id
 
     def find(self, batch_id: str, size: int, since: datetime) -> str | None:
-        """These batches carry no label, so only the custom ids in the results tell which is ours."""
+        """These batches have no label, so only the results' custom ids tell which is ours."""
         running = None
         with self._errors():
             for batch in self._batches.list(limit=100):  # newest first
@@ -123,7 +123,30 @@ class Client(Hosted):
             body["system"] = [{"type": "text", "text": encodable(request.system), **cached}]
         if self._settings.effort:
             body["output_config"] = {"effort": self._settings.effort}
+        if request.tools:
+            body["tools"] = [
+                {
+                    "name": t["name"],
+                    "description": t["description"],
+                    "input_schema": t["parameters"],
+                }
+                for t in request.tools
+            ]
+            body["messages"] += [message for turn in request.turns for message in _messages(turn)]
         return body
+
+
+def _messages(turn: Json) -> list[Json]:
+    results = [
+        {
+            "type": "tool_result",
+            "tool_use_id": result["id"],
+            "content": encodable(result["text"]),
+            "is_error": result["failed"],
+        }
+        for result in turn["results"]
+    ]
+    return [{"role": "assistant", "content": turn["blocks"]}, {"role": "user", "content": results}]
 
 
 def _reply(message: Json) -> Reply:
@@ -131,6 +154,11 @@ def _reply(message: Json) -> Reply:
     fresh = count(usage, "input_tokens")
     read = count(usage, "cache_read_input_tokens")
     written = count(usage, "cache_creation_input_tokens")
+    calls = [
+        {"id": block["id"], "name": block["name"], "arguments": dumps(block["input"])}
+        for block in message["content"]
+        if block["type"] == "tool_use"
+    ]
     return Reply(
         "".join(block["text"] for block in message["content"] if block["type"] == "text"),
         _PROBLEMS.get(message.get("stop_reason")),
@@ -138,4 +166,6 @@ def _reply(message: Json) -> Reply:
         output_tokens=count(usage, "output_tokens"),
         cached_tokens=read,
         cache_write_tokens=written,
+        tool_calls=calls or None,
+        blocks=message["content"] if calls else None,
     )

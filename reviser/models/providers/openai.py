@@ -108,7 +108,36 @@ class Client(Hosted):
         }
         if self._settings.effort:
             body["reasoning_effort"] = self._settings.effort
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
+            body["messages"] += [message for turn in request.turns for message in _messages(turn)]
         return body
+
+
+def _messages(turn: Json) -> list[Json]:
+    calls = [
+        {
+            "id": call["id"],
+            "type": "function",
+            "function": {"name": call["name"], "arguments": call["arguments"]},
+        }
+        for call in turn["tool_calls"]
+    ]
+    results = [
+        {"role": "tool", "tool_call_id": result["id"], "content": encodable(result["text"])}
+        for result in turn["results"]
+    ]
+    return [{"role": "assistant", "content": turn["text"] or None, "tool_calls": calls}, *results]
+
+
+def _tool_call(number: int, call: Json) -> dict[str, Json]:
+    """Some compatible servers give no id, or give the arguments as an object."""
+    arguments = call["function"].get("arguments") or "{}"
+    return {
+        "id": call.get("id") or f"call_{number}",
+        "name": call["function"]["name"],
+        "arguments": arguments if isinstance(arguments, str) else dumps(arguments),
+    }
 
 
 def _reply(completion: Json) -> Reply:
@@ -133,4 +162,6 @@ def _reply(completion: Json) -> Reply:
         output_tokens=count(usage, "completion_tokens"),
         cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens"),
         cache_write_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        tool_calls=[_tool_call(*call) for call in enumerate(message.get("tool_calls") or ())]
+        or None,
     )

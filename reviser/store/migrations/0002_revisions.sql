@@ -7,7 +7,7 @@ CREATE TABLE _requests (
 CREATE TABLE _model_calls (
     call_id VARCHAR, request_id VARCHAR, plan VARCHAR, purpose VARCHAR, model VARCHAR,
     text VARCHAR, problem VARCHAR, input_tokens BIGINT, output_tokens BIGINT,
-    cached_tokens BIGINT, cost DOUBLE, batch BOOLEAN, run_id VARCHAR, created_at TIMESTAMP
+    cached_tokens BIGINT, cost DOUBLE, batch BOOLEAN, created_at TIMESTAMP
 );
 
 -- Append-only: a plan's row with the highest id is its standing decision.

@@ -1,0 +1,9 @@
+-- `call_ids` are the model calls that a stepwise or hybrid run made.
+ALTER TABLE _runs ADD COLUMN call_ids VARCHAR[];
+ALTER TABLE _runs ADD COLUMN precondition_calls JSON;
+
+ALTER TABLE _requests ADD COLUMN turns JSON;
+
+-- `blocks` is the reply in the provider's own form, which the next turn must send back unchanged.
+ALTER TABLE _model_calls ADD COLUMN tool_calls JSON;
+ALTER TABLE _model_calls ADD COLUMN blocks JSON;
