@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict, dataclass
 
 from reviser import __version__
-from reviser.execution.dependencies import Files, fingerprint
+from reviser.execution.dependencies import Files, fingerprint, merge
 from reviser.execution.jobs import Setup
 from reviser.execution.programs import files_of
 from reviser.execution.tools.base import is_inferred
@@ -29,11 +29,6 @@ class Environment:
         if merged != self.files:
             self.files = merged
             con.execute("UPDATE _environments SET files = ? WHERE id = ?", [dumps(merged), self.id])
-
-
-def merge(known: Files, news: Files) -> Files:
-    """The first sight of a file stands, unless tools turn out to write it."""
-    return news | known | {name: None for name, state in news.items() if state is None}
 
 
 def stored_environment(store: Store, setup: Setup) -> Environment | None:

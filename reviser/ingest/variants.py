@@ -1,9 +1,10 @@
 """`variants`: ingested runs as variants that replay them."""
 
-import json
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
@@ -11,7 +12,8 @@ from reviser.ingest.variants_file import VariantsFile
 from reviser.progress import progress
 from reviser.project import Project, load_project
 from reviser.project.settings.execution import Tools, named_arguments
-from reviser.records import Json, dumps, input_key
+from reviser.reading.values import MAX_DEPTH, may_be_deep, too_deep
+from reviser.records import Json, Plan, dumps, input_key
 from reviser.store import Connection, Store, rows
 from reviser.store.database import Row
 
@@ -35,6 +37,10 @@ class PlanVariants:
     kept: int = 0
     skipped: dict[str, int] = field(default_factory=dict)
     """Runs by the reason that they have no variant."""
+    unfixable: int = 0
+    """Variants from runs labelled wrong, for which nothing says what is right."""
+    inputless: bool = False
+    """No run has an input, so none is held out."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class MadeVariants:
     plans: list[PlanVariants]
     unclassified: list[str]
     """Recorded tools that neither `tools.reads` nor `tools.writes` names."""
+    notes: list[str]
+    """What would keep a revision from being measured, or let a real tool be called."""
 
 
 def make_variants(
@@ -64,81 +72,151 @@ def make_variants(
             raise _nothing_ingested()
         plans = [plan for plan in project.select(names) if names or plan.name in counts]
         results, files, tools = [], [], set[str]()
-        with progress("Making variants", len(plans)) as advance:
+        # Writers wait for our turn in any case, so one connection can serve every plan.
+        with progress("Making variants", len(plans)) as advance, store.read() as con:
             for plan in plans:
                 results.append(PlanVariants(plan.name, counts.get(plan.name, 0)))
                 files.append(VariantsFile(plan))
-                tools |= _fill(files[-1], results[-1], project, store, limit)
+                tools |= _fill(files[-1], results[-1], project, con, limit)
                 advance(1)
         for file in () if dry_run else files:
             file.save()
     for name, runs in {} if names else counts.items():
         if name not in project.plans:
             results.append(PlanVariants(name, runs, skipped={"of a plan with no folder": runs}))
+    unclassified = sorted(tool for tool in tools if _unclassified(tool, project.config.tools))
     return MadeVariants(
         made=sum(result.made for result in results),
         updated=sum(result.updated for result in results),
         skipped=sum(sum(result.skipped.values()) for result in results),
         plans=results,
-        unclassified=sorted(t for t in tools if project.config.tools.kind(t) == "unclassified"),
+        unclassified=unclassified,
+        notes=list(_notes(project, results, unclassified)),
     )
 
 
+def _unclassified(tool: str, tools: Tools) -> bool:
+    """A trace's billing_get or mcp__billing__get will be taken for a known billing.get."""
+    flat = re.sub(r"[\W_]+", "_", tool).removeprefix("mcp_")
+    globs = [g for g in (*tools.reads, *tools.writes) if tools.python or tools.mcp or "*" not in g]
+    respelt = "." not in tool and any(fnmatchcase(flat, glob.replace(".", "_")) for glob in globs)
+    return tools.kind(tool) == "unclassified" and not respelt
+
+
+def _notes(project: Project, results: list[PlanVariants], unclassified: list[str]) -> Iterator[str]:
+    config = project.config
+    if unclassified:
+        yield (
+            f"Neither `tools.reads` nor `tools.writes` in reviser.toml names {_some(unclassified)}."
+            " Such a tool counts as a write, and a call that was not recorded is unmeasurable."
+        )
+    if names := [result.plan for result in results if result.plan not in project.plans]:
+        yield (
+            f"plans/ has no folder for {_some(names)}. Add task.md and the plan under that name, "
+            "or name the runs with `reviser ingest --replace --plan-from KEY`."
+        )
+    if names := [result.plan for result in results if result.inputless]:
+        yield (
+            f"No trace of {_some(names)} has an input, so no variant is unseen. "
+            "A plan that reads its inputs will crash on them."
+        )
+    if not config.scoring.python and (names := [r.plan for r in results if r.unfixable]):
+        yield (
+            f"Runs of {_some(names)} are labelled wrong, but nothing says what is right, so no fix "
+            "of them can be measured. Give their variants an `expect`, or set `scoring.python`."
+        )
+    live = [p.name for p in project.plans.values() if any(v.recording is None for v in p.variants)]
+    if live and config.tools.live and (config.tools.python or config.tools.mcp):
+        yield (
+            f"Variants of {_some(live)} have no recording, and will call the real tools. "
+            "`live = false` under [tools] prevents that."
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
 def _fill(
-    file: VariantsFile, result: PlanVariants, project: Project, store: Store, limit: int
+    file: VariantsFile, result: PlanVariants, project: Project, con: Connection, limit: int
 ) -> set[str]:
     """Put one plan's new and changed variants in its file, and name the tools that they call."""
-    plan = file.plan
-    taken = {variant.id: variant for variant in plan.variants}
-    splits = {input_key(variant.input): variant.split for variant in plan.variants}
     skipped: Counter[str] = Counter()
-    with store.read() as con:
-        fixed = [{"input_key": key, "split": split} for key, split in splits.items()]
-        ranked = con.execute(_CANDIDATES.read_text(), {"plan": plan.name, "fixed": dumps(fixed)})
-        old, new = {}, {}
-        for run_id, variant_id, split, labelled, inputless in ranked.fetchall():
-            if variant_id in taken:
-                old[run_id] = variant_id, taken[variant_id].split
-            elif inputless:
-                skipped["with no input recorded"] += 1
-            else:
-                new[run_id] = variant_id, split, labelled
-        room = max(0, limit - len(old))
-        for _, _, labelled in list(new.values())[room:]:
-            skipped["labelled, but over the limit" if labelled else "over the limit"] += 1
-        chosen = old | {run_id: new[run_id][:2] for run_id in list(new)[:room]}
-        runs, recordings = _fetch(con, list(chosen))
+    chosen = _choose(con, file.plan, limit, skipped)
+    runs, recordings = _fetch(con, list(chosen))
+    earlier = {variant.id: variant for variant in file.plan.variants}
     tools = set()
     for run_id, (variant_id, split) in chosen.items():
         run, recording = runs[run_id], recordings[run_id]
         variant = _variant(variant_id, split, run, recording, project.config.tools)
-        if run_id in old:
+        if unfit := _unfit(variant):
+            skipped[unfit] += 1
+            continue
+        judged = "expect" in variant
+        if variant_id in earlier:
             changed = file.replace(variant)
             result.updated += changed
             result.kept += not changed
-        elif len(json.dumps(variant)) > MAX_BYTES:
-            skipped[f"larger than {MAX_BYTES // 2**20} MB"] += 1
-            continue
+            judged = judged if changed else bool(earlier[variant_id].expect)
         else:
             file.append(variant)
             result.made += 1
             result.seen += split == "seen"
-            result.labelled += "expect" in variant or "state" in variant
+            result.labelled += judged or "state" in variant
+        result.unfixable += "state" in variant and not judged
+        result.inputless |= run["input"] is None
         tools |= {call["tool"] for call in recording}
     result.skipped = dict(sorted(skipped.items()))
     return tools
 
 
+def _choose(
+    con: Connection, plan: Plan, limit: int, skipped: Counter[str]
+) -> dict[str, tuple[str, str]]:
+    """By run, the id and split of its variant: all earlier ones, and as many new as have room."""
+    taken = {variant.id: variant.split for variant in plan.variants}
+    splits = {input_key(variant.input): variant.split for variant in plan.variants}
+    fixed = [{"input_key": key, "split": split} for key, split in splits.items()]
+    ranked = con.execute(_CANDIDATES.read_text(), {"plan": plan.name, "fixed": dumps(fixed)})
+    # A run with no input is seen, and its variant would have the input {}.
+    straddles = splits.get(input_key({})) == "unseen"
+    candidates = ranked.fetchall()
+    chosen = {run_id: (id, taken[id]) for run_id, id, *_ in candidates if id in taken}
+    for run_id, id, split, labelled, no_input, others_have_one, hollow in candidates:
+        if id in taken:
+            continue
+        if no_input and (others_have_one or straddles):
+            skipped["with no input recorded"] += 1
+        elif hollow:
+            skipped["with no tool arguments or results recorded"] += 1
+        elif len(chosen) >= limit:
+            skipped["labelled, but over the limit" if labelled else "over the limit"] += 1
+        else:
+            chosen[run_id] = id, split
+    return chosen
+
+
 def _fetch(con: Connection, ids: list[str]) -> tuple[dict[str, Row], dict[str, list[Row]]]:
     among = "run_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
-    runs = rows(con, f"FROM runs WHERE origin = 'ingest' AND {among}", [dumps(ids)])
+    columns = "run_id, input, output, expected, status, outcome, labelled, feedback, started_at"
+    runs = rows(con, f"SELECT {columns} FROM _runs WHERE {among}", [dumps(ids)])
     recordings = defaultdict(list)
-    for call in rows(con, f"FROM calls WHERE {among} ORDER BY seq", [dumps(ids)]):
+    for call in rows(con, f"FROM _calls WHERE {among} ORDER BY seq", [dumps(ids)]):
         # A result that only reads like an error was returned to the plan, not raised.
         raised = call["error"] is not None and not call["error_inferred"]
         ending = {"error": call["error"]} if raised else {"result": call["result"]}
         recordings[call["run_id"]].append({"tool": call["tool"], "args": call["args"], **ending})
     return {run["run_id"]: run for run in runs}, recordings
+
+
+def _unfit(variant: dict[str, Json]) -> str | None:
+    """Why variants.jsonl should not hold it."""
+    text = dumps(variant)
+    if len(text) > MAX_BYTES:
+        return f"larger than {MAX_BYTES // 2**20} MB"
+    if may_be_deep(text) and too_deep(variant):
+        return f"nested deeper than {MAX_DEPTH} levels"
+    return None
 
 
 def _variant(id: str, split: str, run: Row, recording: list[Row], tools: Tools) -> dict[str, Json]:

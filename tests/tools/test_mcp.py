@@ -40,7 +40,8 @@ else:
     inner = server.streamable_http_app()
 
     async def app(scope, receive, send):
-        if scope["type"] == "http" and (b"authorization", b"Bearer hunter22") not in scope["headers"]:
+        token = (b"authorization", b"Bearer hunter22")
+        if scope["type"] == "http" and token not in scope["headers"]:
             await send({"type": "http.response.start", "status": 401})
             return await send({"type": "http.response.body"})
         await inner(scope, receive, send)

@@ -115,4 +115,5 @@ def test_a_worker_imports_nothing_heavy():
     code = "import sys, reviser.execution.worker; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "reviser.execution.runner" in loaded.split()
-    assert not {"pydantic", "mcp", "asyncio", "duckdb"} & set(loaded.split())
+    # asyncio is not among them: pydantic-monty imports it.
+    assert not {"pydantic", "mcp", "anyio", "duckdb"} & set(loaded.split())

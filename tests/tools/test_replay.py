@@ -147,6 +147,13 @@ def test_names_that_are_not_identifiers(start):
     assert (done.output, done.effects) == ([1, 2], [])
 
 
+def test_with_no_tool_code_a_listed_name_stands_for_its_spelling_in_a_model_api(start):
+    run = start('[tools]\nreads = ["orders.get"]\nwrites = ["mail.send"]')
+    recording = [GET | {"tool": "orders_get"}, SEND | {"tool": "mail__send"}]
+    body = 'tools.mail.send(to=tools.orders.get(id=1)["customer"])'
+    assert run(body, recording=recording, expect=SENT).outcome == "pass"
+
+
 def test_a_new_write_borrows_a_result_from_seen_recordings_only(replay, start, folder):
     body = 'return tools.mail.send(to="bob")["id"]'
     hidden = {"input": 1, "split": "unseen", "recording": [SEND | {"result": {"id": "secret"}}]}
@@ -175,10 +182,10 @@ def test_the_catalogue_is_inferred_from_seen_variants_and_stays_current(folder):
         assert run_all(workspace).unseen.completed == 1
         tools = workspace.executor.catalogue
     assert {n: tool.signature for n, tool in tools.items()} == {"orders.get": "(id: int) -> dict"}
-    folder.plan(
-        "p", source, [seen, unseen, {"input": "mail", "split": "seen", "recording": [SEND]}]
-    )
-    for executed in (1, 0):  # the miss on the new variant is stored like any result
+    lacking = {"input": "orders", "split": "seen", "recording": [SEND]}
+    folder.plan("p", source, [seen, unseen, lacking])
+    # A plan that computes names depends on every seen recording. Its miss is stored as a result.
+    for executed in (3, 0):
         with open_workspace(folder.root) as workspace:
             ran = run_all(workspace)
             assert (ran.executed, ran.seen.unmeasurable) == (executed, 1)

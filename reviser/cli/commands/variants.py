@@ -38,13 +38,11 @@ def variants(
             counts |= {f"skipped, {why}": count for why, count in plan.skipped.items()}
             parts += [f"{count} {what}" for what, count in counts.items() if count]
             print(printable(f"{plan.plan}: {plan.runs} runs; {'; '.join(parts)}"))
-    if made.unclassified:
-        log.warning(
-            "Neither `tools.reads` nor `tools.writes` in reviser.toml names %s. Such a tool counts "
-            "as a write, and a call that was not recorded is unmeasurable.",
-            ", ".join(made.unclassified),
-        )
+        if len(made.plans) > 1:
+            print(f"In all: {made.made:,} made, {made.updated:,} updated, {made.skipped:,} skipped")
+    for note in made.notes:
+        log.warning("note: %s", printable(note))
     if dry_run:
         log.info("Nothing was written.")
     elif made.made or made.updated:
-        log.info("Next: `reviser run`, to see that the plans repeat their recordings.")
+        log.info("Next: `reviser run`, which replays them and says how many are measurable.")

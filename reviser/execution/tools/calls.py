@@ -6,13 +6,16 @@ from collections import defaultdict
 from reviser.project.settings.execution import Tools, callable_name, named_arguments
 from reviser.records import Catalogue, Json
 
+_PLAIN = re.compile(r"\w+(\.\w+)+")
+
 
 class Meanings:
     def __init__(self, settings: Tools, declared: Catalogue) -> None:
         self.settings, self.declared = settings, declared
         # Model APIs allow no dot in a name, and MCP clients add or drop the server's.
         spellings = defaultdict(set)
-        for name in declared:
+        listed = filter(_PLAIN.fullmatch, (*settings.reads, *settings.writes))
+        for name in declared or map(callable_name, listed):
             spellings[_flat(name)].add(name)
             server, _, own = name.partition(".")
             if server in settings.mcp:

@@ -38,6 +38,7 @@ class Replay:
             written += self._kind(tool) == "write" and answer.error is None
 
     def call(self, tool: str, args: dict[str, Json]) -> Json:
+        tool = self._meanings.name(tool)
         key, writes = self._key(tool, args), self._kind(tool) == "write"
         answer = self._next(key, writes)
         if answer is None:

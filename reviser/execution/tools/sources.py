@@ -46,7 +46,8 @@ class Toolbox:
             return self.catalogue
         named = "" if self._settings.python else source
         tools = self.catalogue | infer(self.meanings, variant.recording or (), named)
-        if self._settings.python and mentioned(source) - tools.keys():
+        # A tool that only other recordings have is a miss here, and not the plan's mistake.
+        if "getattr" in source or (self._settings.python and mentioned(source) - tools.keys()):
             tools = infer(self.meanings, self._seen(plan)) | tools
         return tools
 

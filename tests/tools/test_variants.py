@@ -1,0 +1,237 @@
+"""Variants from traces."""
+
+import json
+import tempfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kit import RIGHT, TOOLS, Folder, jsonl
+
+from reviser.errors import InputError
+from reviser.ingest.labels import label
+from reviser.ingest.loading import ingest
+from reviser.ingest.variants import make_variants
+from reviser.project import load_project
+from reviser.records import input_key, split_of
+from reviser.running import run as run_all
+from reviser.store import Store
+from reviser.workspace import open_workspace
+
+FILE = "plans/thank/variants.jsonl"
+
+
+def trace(number, **more):
+    """What kit.RIGHT does with this order."""
+    order = {"id": number, "total": number * 10, "customer": f"c{number}"}
+    calls = [{"tool": "orders.get", "args": {"id": number}, "result": order}]
+    if number >= 5:
+        thanks = {"to": f"c{number}", "text": "thanks"}
+        calls.append({"tool": "mail.send", "args": thanks, "result": "sent"})
+    output = "thanked" if number >= 5 else "small"
+    run = {"plan": "thank", "run_id": f"r{number}", "input": {"id": number}, "output": output}
+    return run | {"calls": calls} | more
+
+
+class Team(Folder):
+    def __init__(self, root):
+        super().__init__(root)
+        self.write("reviser.toml", '[tools]\nreads = ["orders.*"]\nwrites = ["mail.*"]\n')
+        self.plan("thank", RIGHT, [])
+
+    def ingest(self, *traces):
+        done = ingest(Store(self.root), [self.write("traces.jsonl", jsonl(traces))])
+        assert not done.rejects
+
+    def label(self, **outcomes):
+        rows = [{"run_id": run, "outcome": outcome} for run, outcome in outcomes.items()]
+        label(Store(self.root), [self.write("labels.jsonl", jsonl(rows))])
+
+    def make(self, *traces, **options):
+        if traces:
+            self.ingest(*traces)
+        return make_variants(self.root, **options)
+
+    @property
+    def variants(self):
+        return load_project(self.root).plans["thank"].variants
+
+
+@pytest.fixture
+def team(folder):
+    return Team(folder.root)
+
+
+def test_a_variant_has_the_input_the_clock_and_the_recording(team):
+    run = trace(7, started_at="2026-03-01T10:00:00+01:00")
+    run["calls"].insert(0, {"tool": "orders.get", "args": {"id": 7}, "error": "busy"})
+    team.make(run)
+    (variant,) = team.variants
+    assert (variant.input, variant.expect, str(variant.now)) == (
+        {"id": 7},
+        {},
+        "2026-03-01 09:00:00",
+    )
+    assert variant.recording == [{"result": None, "error": None} | call for call in run["calls"]]
+
+
+def test_a_run_labelled_right_expects_its_output_and_the_writes_that_took_place(team):
+    run = trace(7, outcome="pass")
+    run["calls"].insert(1, run["calls"][1] | {"result": None, "error": "busy"})
+    made = team.make(run, trace(1, outcome="pass"), trace(2, outcome="pass", output=None))
+    thanks = {"tool": "mail.send", "args": {"to": "c7", "text": "thanks"}}
+    assert {variant.input["id"]: variant.expect for variant in team.variants} == {
+        7: {"output": "thanked", "effects": [thanks]},
+        1: {"output": "small", "effects": []},
+        2: {"effects": []},
+    }
+    assert (made.plans[0].labelled, made.notes) == (3, [])
+
+
+def test_what_a_wrong_run_did_is_never_expected(team):
+    made = team.make(trace(7, outcome="fail"), trace(8, outcome="fail", expected="held"))
+    expects = {variant.input["id"]: variant.expect for variant in team.variants}
+    assert expects == {7: {}, 8: {"output": "held"}}
+    assert made.plans[0].unfixable == 1
+    assert "nothing says what is right" in made.notes[0]
+
+
+@pytest.mark.parametrize("limit", [4, 200])
+def test_the_split_is_fixed_by_ingest_and_no_variant_changes_it(team, limit):
+    team.ingest(*map(trace, range(20)))
+    query = "SELECT input, split FROM runs ORDER BY run_id"
+    before = team.sql(query)
+    assert {row["split"] for row in before} == {"seen", "unseen"}
+    team.make(limit=limit)
+    assert team.sql(query) == before
+    assert all({"input": v.input, "split": v.split} in before for v in team.variants)
+    assert {variant.split for variant in team.variants} == {"seen", "unseen"}
+
+
+def test_equal_inputs_follow_the_split_that_the_user_chose(team):
+    given = {"id": 3, "rush": True}
+    other = {"seen": "unseen", "unseen": "seen"}[split_of(given)]
+    team.plan("thank", RIGHT, [{"input": given, "split": other}])
+    team.make(trace(3, input=given), trace(4, input={"rush": True, "id": 3.0}))
+    assert [variant.split for variant in team.variants] == [other] * 3
+    assert team.sql("SELECT DISTINCT split FROM runs") == [{"split": other}]
+
+
+@settings(max_examples=5)
+@given(st.lists(st.lists(st.integers(0, 12), min_size=1, max_size=8), min_size=2, max_size=3))
+def test_more_traces_only_add_lines_and_never_straddle(batches):
+    with tempfile.TemporaryDirectory() as root:
+        team, text = Team(root), ""
+        for n, batch in enumerate(batches, 1):
+            team.make(*(trace(k, run_id=f"{n}-{i}") for i, k in enumerate(batch)), limit=4 * n)
+            assert team.read(FILE).startswith(text)
+            text = team.read(FILE)
+            assert len(team.variants) <= 4 * n
+        sides = {(input_key(v.input), v.split) for v in team.variants}
+        sides |= {(input_key(r["input"]), r["split"]) for r in team.sql("FROM runs")}
+        assert len(sides) == len(dict(sides))
+
+
+def test_under_a_limit_a_rare_seen_crash_is_kept_and_unseen_endings_choose_nothing(team, tmp_path):
+    runs = [trace(n) for n in range(60)]
+    seen, unseen = ([r for r in runs if split_of(r["input"]) == s] for s in ("seen", "unseen"))
+    seen[-1]["error"] = "boom"
+    made = team.make(*runs, limit=4)
+    assert made.plans[0].skipped == {"over the limit": 56}
+    assert seen[-1]["input"] in [variant.input for variant in team.variants]
+    twin = Team(tmp_path / "twin")
+    twin.make(*seen, *(run | {"error": "boom"} for run in unseen[:3]), *unseen[3:], limit=4)
+    assert [v.id for v in twin.variants] == [v.id for v in team.variants]
+
+
+def test_later_labels_update_variants_but_not_those_that_were_edited(team):
+    team.make(trace(1), trace(2))
+    assert team.make().plans[0].kept == 2
+    lines = [json.loads(line) for line in team.read(FILE).splitlines()]
+    lines[0]["expect"] = {"output": "mine"}
+    team.write(FILE, jsonl(lines))
+    team.label(r1="pass", r2="pass")
+    assert team.make().updated == 1
+    assert [v.expect["output"] for v in team.variants] == ["mine", "small"]
+    assert [v.split for v in team.variants] == [line["split"] for line in lines]
+    team.label(r1="unknown", r2="unknown")
+    team.make()
+    assert [v.expect for v in team.variants] == [{"output": "mine"}, {}]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ('{"input": "é"}', "utf-8"),
+        ('{"input": "é"}\r\n\r\n', "utf-8-sig"),
+        ('{"input": "é"}\r\n', "utf-16"),
+        ('{"input": "é"}\r', "utf-8"),
+        ('[\n  {\n    "input": "é"\n  }\n]\n', "utf-8"),
+    ],
+)
+def test_the_users_own_lines_stay_byte_for_byte(team, text, encoding):
+    (team.root / FILE).write_bytes(mine := text.encode(encoding))
+    team.make(trace(1, output="a\u2028b\x85c\r😀"))
+    team.label(r1="pass")
+    assert team.make().updated == 1
+    assert (team.root / FILE).read_bytes().startswith(mine)
+    assert [v.expect.get("output") for v in team.variants] == [None, "a\u2028b\x85c\r😀"]
+
+
+def test_runs_that_cannot_be_replayed_are_counted_with_the_reason(team):
+    deep = json.loads("[" * 97 + "]" * 97)
+    made = team.make(
+        trace(1),
+        trace(2, input=None),
+        trace(3, calls=[{"tool": "orders.get"}]),
+        trace(4, calls=[{"tool": "orders.get", "result": "x" * 2**20}]),
+        trace(5, calls=[{"tool": "mail.send", "args": deep}], outcome="pass"),
+        trace(6, plan="stranger"),
+    )
+    assert (made.made, made.skipped, len(team.variants)) == (1, 5, 1)
+    assert [why.split(" than ")[0] for plan in made.plans for why in plan.skipped] == [
+        "larger",
+        "nested deeper",
+        "with no input recorded",
+        "with no tool arguments or results recorded",
+        "of a plan with no folder",
+    ]
+    assert "no folder for stranger" in made.notes[0]
+
+
+def test_runs_without_any_input_are_seen_and_never_straddle(team):
+    team.plan("thank", RIGHT, [{"input": {}, "split": "unseen"}])
+    assert team.make(trace(1, input=None)).made == 0
+    team.plan("thank", RIGHT, [])
+    assert "no variant is unseen" in team.make().notes[0]
+    assert [(v.input, v.split) for v in team.variants] == [({}, "seen")]
+
+
+def test_it_warns_of_unlisted_tools_and_of_variants_that_would_run_live(team):
+    team.write("shop.py", TOOLS)
+    team.configure(sections='reads = ["orders.*"]')
+    team.plan("thank", RIGHT, [{"input": {"id": 9}}])
+    run = trace(7)
+    run["calls"][0]["tool"] = "orders_get"
+    made = team.make(run)
+    assert made.unclassified == ["mail.send"]
+    assert "will call the real tools" in made.notes[1]
+
+
+def test_a_run_says_how_much_was_measurable(team):
+    stray = trace(3, input={"id": 4}, outcome="pass")  # the plan will read what this run did not
+    team.make(trace(1), trace(7, outcome="pass"), stray)
+    with open_workspace(team.root) as workspace:
+        ran = run_all(workspace)
+    for name in ("passed", "completed", "unmeasurable"):
+        assert getattr(ran.seen, name) + getattr(ran.unseen, name) == 1
+
+
+def test_the_command(team):
+    assert "reviser ingest" in team.cli("variants", code=2).stderr
+    team.ingest(trace(1), trace(7, outcome="pass"))
+    assert team.json("variants", "--dry-run")["made"] == 2
+    assert team.variants == ()
+    assert "thank: 2 runs; 2 made" in team.cli("variants", "th*").stdout
+    with pytest.raises(InputError, match="did you mean thank"):
+        team.make(names=["thnak"])
