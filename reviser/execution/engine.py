@@ -48,7 +48,11 @@ class EngineProgram:
             )
         if job.fault:
             raise Unrecorded("errors cannot be injected into an engine's tools")
-        if faults := self.faults(job.source):
+        try:
+            faults = self.faults(job.source)
+        except InputError as error:
+            raise Unmeasurable(str(error)) from error
+        if faults:
             run.status, run.line = "invalid", faults[0][0]
             run.error = "; ".join(f"line {n}: {cause}" if n else cause for n, cause in faults)
             return

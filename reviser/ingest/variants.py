@@ -181,7 +181,7 @@ def _choose(
     # A run with no input is seen, and its variant would have the input {}.
     straddles = splits.get(input_key({})) == "unseen"
     candidates = ranked.fetchall()
-    chosen = {run_id: (id, taken[id]) for run_id, id, *_ in candidates if id in taken}
+    chosen = {run_id: (id, str(taken[id])) for run_id, id, *_ in candidates if id in taken}
     for run_id, id, split, labelled, no_input, others_have_one, hollow in candidates:
         if id in taken:
             continue

@@ -199,7 +199,8 @@ def test_the_step_functions_example(folder, serve, port, monkeypatch):
     folder.cli("revise", "--replies", "replies.jsonl")
     compared = folder.json("compare")
     assert compared["plans"][0]["decision"] == "accepted"
-    assert [compared["unseen"][key] for key in ("runs", "before", "after")] == [3, 1, 3]
+    for side, counts in (("seen", [4, 2, 4]), ("unseen", [3, 1, 3])):
+        assert [compared[side][key] for key in ("runs", "before", "after")] == counts
     folder.cli("promote", "refund")
     machine = json.loads(folder.read("plans/refund/machine.json"))
     assert machine["States"]["Decide"]["Default"] == "Refuse"

@@ -71,6 +71,23 @@ def test_the_makers_time_server_over_stdio(start):
     assert (denied.status, denied.calls) == ("crashed", [])
 
 
+def test_the_makers_time_server_over_http_live_replayed_and_denied(start, serve, port):
+    code = (
+        "import uvicorn; from mcp_server_time.server import create_server; "
+        f"uvicorn.run(create_server('UTC').streamable_http_app(), host='127.0.0.1', port={port})"
+    )
+    serve("-c", code)
+    server = f'[tools.mcp.time]\nurl = "http://127.0.0.1:{port}/mcp"\n'
+    body, now = f"return {CONVERT.format('Asia/Tokyo')}", 'tools.time.get_current_time("UTC")'
+    run = start(server + 'live = ["convert_time"]\nreplay = ["get_current_time"]')
+    assert run(body).output["time_difference"] == "+9.0h"
+    assert run(now).outcome == "unmeasurable"
+    recording = [{"tool": "get_current_time", "args": {"timezone": "UTC"}, "result": "noon"}]
+    assert run(f"return {now}", recording=recording).output == "noon"
+    denied = start(server + 'replay = ["get_current_time"]')(body)
+    assert (denied.status, denied.calls) == ("crashed", [])
+
+
 def test_check_names_a_denied_tool(folder):
     folder.write("reviser.toml", TIME + 'live = ["*"]\ndeny = ["get_*"]')
     folder.plan("p", "def run(inputs, tools):\n    tools.time.get_current_time()\n", [])

@@ -164,6 +164,20 @@ def test_a_new_write_borrows_a_result_from_seen_recordings_only(replay, start, f
     assert start(KINDS)(body, recording=[]).output == "m1"
 
 
+def test_a_write_that_no_recording_has_returns_a_blank_of_its_declared_type(start, folder):
+    folder.write(
+        "mail.py",
+        """
+        from typing import TypedDict
+
+        def send(to) -> TypedDict("Sent", {"id": str, "bounced": list[str]}):
+            raise SystemExit
+        """,
+    )
+    run = start('[tools]\npython = "mail.py"\nlive = false\nwrites = ["send"]')
+    assert run('return tools.send(to="ann")').output == {"id": "", "bounced": []}
+
+
 def test_a_run_labelled_wrong_fails_when_repeated_and_cannot_be_won_by_guessing(replay):
     wrong = {"recording": [SEND], "state": {"labelled_wrong": SENT | {"feedback": "not Ann"}}}
     same = replay('tools.mail.send(to="ann")', **wrong)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from reviser.execution.tools.base import Unrecorded
 from reviser.execution.tools.calls import Meanings, Writes
+from reviser.execution.tools.signatures import blank
 from reviser.records import Json
 from reviser.records.values import canonical
 
@@ -84,7 +85,10 @@ class Replay:
             done = (call for call in calls if call["error"] is None)
             return [call["result"] for call in done if self._meanings.name(call["tool"]) == tool]
 
-        return (results(self._recording) or results(self._others()) or [None])[0]
+        if some := results(self._recording) or results(self._others()):
+            return some[0]
+        declared = self._meanings.declared.get(tool)
+        return blank(declared and declared.returns)
 
     def _miss(self, tool: str) -> str:
         some = any(self._meanings.name(call["tool"]) == tool for call in self._recording)

@@ -58,6 +58,18 @@ def schema_of_values(values: Sequence[Json]) -> dict[str, Json]:
     return {"type": names[0] if len(names) == 1 else names} if names else {}
 
 
+def blank(schema: Json) -> Json:
+    """The emptiest value that has this schema's shape."""
+    if not isinstance(schema, dict):
+        return None
+    kind = schema.get("type")
+    if kind == "object":
+        fields = schema.get("properties", {})
+        return {name: blank(fields.get(name)) for name in schema.get("required", ())}
+    makers = {name: python for python, name in _JSON_TYPES.items()}
+    return makers[kind]() if isinstance(kind, str) and kind in makers else None
+
+
 def _hint(schema: Json) -> str:
     if not isinstance(schema, dict):
         return "Any"
