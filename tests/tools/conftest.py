@@ -13,10 +13,6 @@ from reviser.project.config import read_config
 from reviser.records import Variant
 
 
-def no_model(question):
-    pytest.fail("a stored plan asked a model")
-
-
 @pytest.fixture
 def start(folder):
     """Configure the folder, and get a function that runs a plan's body in this process."""
@@ -25,7 +21,7 @@ def start(folder):
         def configured(toml=""):
             folder.write("reviser.toml", toml)
             config = read_config(folder.root)
-            runner = Runner(Setup(folder.root, config), resources, no_model)
+            runner = Runner(Setup(folder.root, config), resources)
 
             def run(body, input=None, **variant):
                 if not config.engine:
