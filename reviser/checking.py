@@ -1,4 +1,4 @@
-"""`check`: every problem of a project at once, with no tool called and nothing stored."""
+"""`check`: every problem of a project at once, with no tool called and no run stored."""
 
 import shutil
 from collections import defaultdict
@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reviser.assumptions import Standing, standings
 from reviser.errors import InputError, Problem
-from reviser.execution import validation
+from reviser.execution import preconditions, validation
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.pool import LocalPool
 from reviser.execution.programs import resolved
@@ -27,10 +28,12 @@ class Checked:
     variants: int = 0
     tools: int = 0
     problems: list[Problem] = field(default_factory=list)
+    standings: list[Standing] = field(default_factory=list)
 
 
 def check(root: Path) -> Checked:
     project, problems = survey(root)
+    readable = not problems
     setup, plans = Setup(project.root, project.config), list(project.plans.values())
     configured = not any(problem.file == _CONFIG for problem in problems)
     catalogue = None
@@ -48,10 +51,14 @@ def check(root: Path) -> Checked:
         # Without the configuration, there is no telling which file an engine's plan is in.
         if configured or plan.source:
             problems += _plan_problems(setup, plan, catalogue)
+        problems += preconditions.problems(setup, plan) if configured else []
     problems = list(dict.fromkeys(problems))
     problems.sort(key=lambda p: (p.file != _CONFIG, p.file or "", p.line or 0))
     variants = sum(len(plan.variants) for plan in plans)
-    return Checked(len(plans), variants, len(catalogue or ()), problems)
+    faulty = {problem.file for problem in problems}
+    invalid = [plan.name for plan in plans if plan.file in faulty]
+    known = standings(project, invalid, catalogue if readable else None)
+    return Checked(len(plans), variants, len(catalogue or ()), problems, known)
 
 
 def _plan_problems(setup: Setup, plan: Plan, catalogue: Catalogue | None) -> list[Problem]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reviser.execution.jobs import Job
 from reviser.execution.validation import fatal_faults
 from reviser.progress import log
+from reviser.records import Plan
 from reviser.records.pairs import Verdict
 from reviser.workspace import Workspace
 
@@ -21,6 +22,8 @@ class Count:
     completed: int
     """Of the unlabelled runs."""
     unmeasurable: int
+    invalid: int
+    """Runs that never began, because the plan's text is at fault."""
 
     @classmethod
     def of(cls, verdicts: Sequence[Verdict]) -> "Count":
@@ -32,6 +35,7 @@ class Count:
             unlabelled=sum(not v.labelled for v in measured),
             completed=sum(not v.labelled and v.good for v in measured),
             unmeasurable=len(verdicts) - len(measured),
+            invalid=sum(v.status == "invalid" for v in verdicts),
         )
 
 
@@ -58,6 +62,12 @@ def run(workspace: Workspace, names: Sequence[str] | None = None, split: str | N
     plans = workspace.project.select(names)
     jobs = [Job.of(plan, v) for plan in plans for v in plan.variants if split in (None, v.split)]
     verdicts = workspace.executor.verdicts(jobs)
+    return summarise(workspace, plans, jobs, verdicts, workspace.executor.executed)
+
+
+def summarise(
+    workspace: Workspace, plans: list[Plan], jobs: list[Job], verdicts: list[Verdict], executed: int
+) -> Ran:
     groups: dict[tuple[str | None, str], list[Verdict]] = defaultdict(list)
     for job, verdict in zip(jobs, verdicts, strict=True):
         groups[job.plan, job.variant.split].append(verdict)
@@ -77,4 +87,4 @@ def run(workspace: Workspace, names: Sequence[str] | None = None, split: str | N
 
     by_plan = [PlanCount(plan.name, plan.version, *counts(plan.name)) for plan in plans]
     ids = [verdict.run_id for verdict in verdicts]
-    return Ran(len(jobs), workspace.executor.executed, *counts(None), by_plan, ids)
+    return Ran(len(jobs), executed, *counts(None), by_plan, ids)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
+from reviser.execution import preconditions
 from reviser.execution.cluster import ClusterPool
 from reviser.execution.executor import Executor
 from reviser.execution.jobs import Job, Setup
@@ -60,16 +61,25 @@ class Workspace:
 def open_workspace(root: Path, options: RunOptions | None = None) -> Iterator[Workspace]:
     """Take the project's turn for writing. Other writers queue; readers do not."""
     options = options or RunOptions()
-    project = load_project(root)
+    project = runnable_project(root)
     store = Store(project.root)
     with store.turn() as waited:
-        project = load_project(root) if waited else project
+        project = runnable_project(root) if waited else project
         setup, empty = Setup(project.root, project.config), not store.path.exists()
         with closing(_pool(setup, options)) as pool:
             if empty:  # there will be work, so workers can load while the store is made
                 pool.start(sum(len(plan.variants) for plan in project.plans.values()))
             _sync(store, project)
             yield Workspace(project, store, Executor(setup, store, pool, options.fresh or empty))
+
+
+def runnable_project(root: Path) -> Project:
+    """A faulty plan is run, and fails. Faulty preconditions are an error of the user's."""
+    project = load_project(root)
+    setup, plans = Setup(project.root, project.config), project.plans.values()
+    if problems := [p for plan in plans for p in preconditions.problems(setup, plan)]:
+        raise InputError(*problems)
+    return project
 
 
 def _pool(setup: Setup, options: RunOptions) -> Pool:

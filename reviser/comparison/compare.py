@@ -3,15 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
-from reviser.comparison.tally import Splits, Tally, splits
+from reviser.comparison.tally import Splits, Tally, columns_of, flat, splits
 from reviser.execution.jobs import Job
+from reviser.frames import frame
 from reviser.records import Json, dumps, utc_now, version_of
 from reviser.records.pairs import Pair
 from reviser.revision.decisions import Decision
 from reviser.revision.versions import Change, Versions
 from reviser.store import Store, insert
 from reviser.workspace import Workspace
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,15 @@ class Comparison:
     @property
     def regressions(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.change in ("broken", "lost")]
+
+    def by_plan(self) -> "pl.DataFrame":
+        columns = dict.fromkeys(("plan", "decision", "before_version", "after_version"), str)
+        rows = [vars(p) | flat("seen", p.seen) | flat("unseen", p.unseen) for p in self.plans]
+        return frame({**columns, **columns_of("seen"), **columns_of("unseen")}, rows)
+
+    def by_variant(self) -> "pl.DataFrame":
+        names = ("plan", "variant", "split", "before", "after", "change", "before_run", "after_run")
+        return frame({**dict.fromkeys(names, str), "labelled": bool}, map(_row, self.pairs))
 
     def to_json(self) -> dict[str, Json]:
         found = [{"plan": p.plan, "variant": p.variant, "split": p.split} for p in self.regressions]
@@ -117,7 +131,7 @@ def _summarise(
         repaired=splits(repaired) if repaired else None,
         already_valid=splits(valid) if repaired else None,
         held_back=splits(_labelled(held)) if _labelled(held) else None,
-        spend=_spend(store, [call for c in changes if c.revision for call in c.revision.call_ids]),
+        spend=spend(store, [call for c in changes if c.revision for call in c.revision.call_ids]),
         pairs=pairs,
     )
 
@@ -149,7 +163,7 @@ def _completion(pairs: list[Pair]) -> Splits | None:
     return splits(unlabelled) if unlabelled else None
 
 
-def _spend(store: Store, calls: list[str]) -> dict[str, Json]:
+def spend(store: Store, calls: list[str]) -> dict[str, Json]:
     """A sum is null when any part of it is unknown."""
     sums = ", ".join(
         f"CASE WHEN count({name}) = count(*) THEN coalesce(sum({name}), 0) END AS {name}"
@@ -160,22 +174,28 @@ def _spend(store: Store, calls: list[str]) -> dict[str, Json]:
     return store.query(sql, [dumps(calls)])[0]
 
 
+def _row(pair: Pair) -> dict[str, Json]:
+    return {
+        "plan": pair.plan,
+        "variant": pair.variant,
+        "split": pair.split,
+        "before_run": pair.before.run_id,
+        "after_run": pair.after.run_id,
+        "before": pair.before.outcome,
+        "after": pair.after.outcome,
+        "change": pair.change,
+        "labelled": pair.before.labelled,
+    }
+
+
 def _keep(store: Store, changes: list[Change], pairs: list[Pair]) -> None:
     versions = {c.plan.name: (version_of(c.before), version_of(c.after)) for c in changes}
     now = utc_now()
     records = [
         {
-            "plan": pair.plan,
-            "variant": pair.variant,
-            "split": pair.split,
+            **_row(pair),
             "before_version": versions[pair.plan][0],
             "after_version": versions[pair.plan][1],
-            "before_run": pair.before.run_id,
-            "after_run": pair.after.run_id,
-            "before": pair.before.outcome,
-            "after": pair.after.outcome,
-            "change": pair.change,
-            "labelled": pair.before.labelled,
             "created_at": now,
         }
         for pair in pairs

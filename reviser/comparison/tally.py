@@ -32,6 +32,19 @@ class Splits:
     unseen: Tally
 
 
+def columns_of(name: str) -> dict[str, type]:
+    """A tally as the columns of a frame, each starting with `name`."""
+    kinds = dict.fromkeys(("runs", "before", "after", "fixed", "broken", "unmeasurable"), int)
+    others = {"gain": float, "low": float, "high": float, "verdict": str}
+    return {f"{name}_{key}": kind for key, kind in {**kinds, **others}.items()}
+
+
+def flat(name: str, of: Tally | None) -> dict[str, object]:
+    """The values for those columns."""
+    values = vars(of) | {"low": of.interval[0], "high": of.interval[1]} if of else {}
+    return {f"{name}_{key}": value for key, value in values.items()}
+
+
 def splits(pairs: Sequence[Pair]) -> Splits:
     return Splits(*(tally([p for p in pairs if p.split == side]) for side in ("seen", "unseen")))
 

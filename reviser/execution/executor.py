@@ -16,6 +16,7 @@ from reviser.records.pairs import Verdict, majority
 from reviser.store import Connection, Store, insert
 
 _FLUSH_SECONDS = 2.0
+_VERDICT = "run_id, status, outcome, labelled, effects, scores, error"
 _AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 
@@ -46,6 +47,22 @@ class Executor:
         found = self.ensure(repeated, label)
         return [majority(found[at : at + count]) for at in range(0, len(found), count)]
 
+    def latest(self, jobs: Sequence[Job]) -> list[Verdict | None]:
+        """The stored verdict in each job's slot, whichever model steered it. Nothing is run."""
+        count = self._setup.config.repeats
+        slots = [[replace(job, repeat=n).slot for n in range(count)] for job in jobs]
+        found = self._store.query(
+            f"""SELECT slot, variant_key, {_VERDICT} FROM _runs
+            WHERE environment = ? AND NOT superseded AND slot {_AMONG}""",
+            [self.environment.id, dumps([slot for some in slots for slot in some])],
+        )
+        known = {(row["slot"], row["variant_key"]): _verdict(row) for row in found}
+        repeats = [
+            [known[key] for slot in some if (key := (slot, job.variant.key)) in known]
+            for job, some in zip(jobs, slots, strict=True)
+        ]
+        return [majority(some) if some else None for some in repeats]
+
     def ensure(self, jobs: Sequence[Job], label: str) -> list[Verdict]:
         missing = {job.key: job for job in jobs if job.key not in self._known}
         if missing and not self._fresh:
@@ -57,7 +74,7 @@ class Executor:
 
     def _recall(self, keys: list[str]) -> None:
         found = self._store.query(
-            f"""SELECT key, run_id, status, outcome, labelled, effects, scores, error FROM _runs
+            f"""SELECT key, {_VERDICT} FROM _runs
             WHERE environment = ? AND NOT superseded AND NOT transient AND key {_AMONG}""",
             [self.environment.id, dumps(keys)],
         )
@@ -126,7 +143,7 @@ def _row(job: Job, environment: int) -> dict[str, Json]:
     variant = job.variant
     return {
         "plan": job.plan,
-        "version": job.version,
+        "version": None if job.mode == "stepwise" else job.version,
         "variant": variant.id,
         "split": variant.split,
         "origin": "probe" if job.fault else "run",

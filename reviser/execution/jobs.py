@@ -31,6 +31,9 @@ class Job:
     repeat: int = 0
     fault: Fault | None = None
     mode: str = "stored"
+    task: str = ""
+    agent: str = ""
+    """Where a model may steer the run: what it is to do, and a hash of how it is asked."""
 
     @classmethod
     def of(
@@ -48,9 +51,10 @@ class Job:
     def slot(self) -> str:
         """A later run in the same slot supersedes an earlier one."""
         fault = self.fault and (self.fault.tool, self.fault.error)
-        return digest(self.plan, self.version, self.variant.id, self.repeat, fault, self.mode)
+        mode = (self.mode, self.task, self.preconditions) if self.task else self.mode
+        return digest(self.plan, self.version, self.variant.id, self.repeat, fault, mode)
 
     @cached_property
     def key(self) -> str:
         """Within one environment, jobs with the same key are the same work."""
-        return digest(self.slot, self.variant.key, self.preconditions)
+        return digest(self.slot, self.variant.key, self.preconditions, self.agent)

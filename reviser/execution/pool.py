@@ -40,10 +40,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Worker:
+class Worker:
     """A process, the jobs that it owes, and a thread that forwards what it says."""
 
-    def __init__(self, setup: Setup, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+    def __init__(self, setup: Setup, inbox: "queue.SimpleQueue[tuple[Worker, Any]]") -> None:
         # -P keeps a project's calendar.py or email.py from shadowing the standard library.
         command = [sys.executable, "-P", "-m", "reviser.execution.worker"]
         # In a session of its own it is spared Ctrl-C, and can be killed with its children.
@@ -53,6 +53,8 @@ class _Worker:
         self.owed: deque[Job] = deque()
         self.ready = self.timed_out = False
         self.heard = time.monotonic()
+        self.question: Any = None
+        """What it waits for an answer to, in a run that a model steers."""
         self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
         self._outbox.put(setup)
         threading.Thread(target=self._listen, args=[inbox], daemon=True).start()
@@ -62,7 +64,14 @@ class _Worker:
         if not self.owed:
             self.heard = time.monotonic()
         self.owed.extend(jobs)
-        self._outbox.put(jobs)
+        self.tell(jobs)
+
+    def tell(self, message: object) -> None:
+        self._outbox.put(message)
+
+    @property
+    def busy(self) -> bool:
+        return not self.ready or bool(self.owed and not self.question)
 
     def stop(self) -> None:
         """Closing its input tells the worker to close its tool servers and end."""
@@ -80,7 +89,7 @@ class _Worker:
                 pipe.write(pickle.dumps(message))
                 pipe.flush()
 
-    def _listen(self, inbox: "queue.SimpleQueue[tuple[_Worker, Any]]") -> None:
+    def _listen(self, inbox: "queue.SimpleQueue[tuple[Worker, Any]]") -> None:
         with (
             suppress(EOFError, pickle.UnpicklingError),
             cast(IO[bytes], self.process.stdout) as pipe,
@@ -95,17 +104,20 @@ class _Worker:
 class LocalPool:
     """Workers start when first needed. One that hangs or dies is replaced."""
 
+    JOBS_PER_WORKER = 4
+    """Fewer are not worth starting another process for."""
+
     def __init__(self, setup: Setup, size: int | None = None) -> None:
         self._setup, self._size = setup, size or cores()
-        self._workers: list[_Worker] = []
-        self._inbox: queue.SimpleQueue[tuple[_Worker, Any]] = queue.SimpleQueue()
+        self._workers: list[Worker] = []
+        self._inbox: queue.SimpleQueue[tuple[Worker, Any]] = queue.SimpleQueue()
         self._description: tuple[Catalogue, Files] | None = None
         self._false_starts = 0
 
     def start(self, jobs: int) -> None:
         """Have workers for this many jobs on their way."""
-        while len(self._workers) < min(self._size, -(-jobs // 4)):
-            self._workers.append(_Worker(self._setup, self._inbox))
+        while len(self._workers) < min(self._size, -(-jobs // self.JOBS_PER_WORKER)):
+            self._workers.append(Worker(self._setup, self._inbox))
 
     def describe(self) -> tuple[Catalogue, Files]:
         """The tools, and the files that loading them read."""
@@ -165,7 +177,7 @@ class LocalPool:
             except subprocess.TimeoutExpired:
                 worker.kill()
 
-    def _receive(self) -> tuple[_Worker, Any]:
+    def _receive(self) -> tuple[Worker, Any]:
         """The next message; None says that its worker has ended."""
         patience = self._setup.config.limits.run_seconds + _GRACE_SECONDS
         while True:
@@ -174,8 +186,7 @@ class LocalPool:
             except queue.Empty:
                 for worker in self._workers:
                     allowed = patience if worker.ready else patience + _LOADING_SECONDS
-                    busy = worker.owed or not worker.ready
-                    if busy and time.monotonic() - worker.heard > allowed:
+                    if worker.busy and time.monotonic() - worker.heard > allowed:
                         worker.timed_out = True
                         worker.kill()
                 continue
@@ -183,7 +194,7 @@ class LocalPool:
                 worker.heard = time.monotonic()
                 return worker, message
 
-    def _greet(self, worker: _Worker, message: Any) -> None:
+    def _greet(self, worker: Worker, message: Any) -> None:
         if isinstance(message, tuple):
             worker.ready, self._description, self._false_starts = True, message, 0
             return None
@@ -198,7 +209,7 @@ class LocalPool:
         how = "hung" if worker.timed_out else f"exited with code {worker.process.returncode}"
         raise message or InputError(f"reviser.toml: the process that loads the tools {how}")
 
-    def _lost(self, worker: _Worker, job: Job) -> Run:
+    def _lost(self, worker: Worker, job: Job) -> Run:
         labelled = bool(job.variant.expect or self._setup.config.scoring.python)
         run = Run(labelled=labelled, transient=True, started_at=utc_now())
         if worker.timed_out:

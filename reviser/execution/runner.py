@@ -4,10 +4,12 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 
 from reviser.errors import InputError, Unmeasurable
-from reviser.execution import scoring
+from reviser.execution import preconditions, scoring
+from reviser.execution.agent import Ask, Guarded, no_model, steer
 from reviser.execution.differences import Leeway
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.python.sandbox import Sandbox
@@ -23,7 +25,8 @@ CHECK = "check"
 
 
 class Runner:
-    def __init__(self, setup: Setup, resources: ExitStack) -> None:
+    def __init__(self, setup: Setup, resources: ExitStack, ask: Ask = no_model) -> None:
+        self._ask = ask
         self._config = config = setup.config
         self._scorer: Scorer | None = None
         problems = []
@@ -87,21 +90,42 @@ class Runner:
     def _execute(self, job: Job, run: Run) -> tuple[World, Json]:
         variant, config = job.variant, self._config
         world, before = self._open(job)
+        now = variant.now or config.now or utc_now()
+        if (job.preconditions or "").strip() and not self._preconditions_hold(job, run, world, now):
+            return world, before
         try:
             if self._engine:
                 self._engine.run(job, run)
                 for call in run.calls:
                     if call.error is None:
                         world.call(call.tool, call.args)
+            elif job.mode == "stored":
+                self._sandbox.run(job.source, variant.input, now, self._session(job, run, world))
             else:
-                tools = self._tools.callable_by(job.plan, job.source, variant)
-                session = Session(run, world, tools, config.limits, job.fault)
-                now = variant.now or config.now or utc_now()
-                self._sandbox.run(job.source, variant.input, now, session)
+                self._steer(job, run, world, now)
         except OverLimit as limit:
             run.status, run.error, run.transient = "over_limit", str(limit), limit.transient
         run.output = json.loads(dumps(run.output))
         return world, before
+
+    def _session(self, job: Job, run: Run, world: World) -> Session:
+        tools = self._tools.callable_by(job.plan, job.source, job.variant)
+        return Session(run, world, tools, self._config.limits, job.fault)
+
+    def _preconditions_hold(self, job: Job, run: Run, world: World, now: datetime) -> bool:
+        if self._engine or self._tools.replays(job.variant):
+            world = self._tools.world(job.plan, job.variant)  # or they would use up its answers
+        tools = self._tools.callable_by(job.plan, job.preconditions or "", job.variant)
+        return preconditions.hold(job, run, self._sandbox, world, tools, self._config, now)
+
+    def _steer(self, job: Job, run: Run, world: World, now: datetime) -> None:
+        guard = Guarded(world, self._tools.meanings)
+        session = self._session(job, run, guard)
+        if job.mode == "hybrid":
+            self._sandbox.run(job.source, job.variant.input, now, session)
+            if run.status == "completed" or run.outcome == "unmeasurable":
+                return
+        steer(session, guard, self._ask)
 
     def _judge(self, variant: Variant, run: Run, world: World, before: Json) -> None:
         if run.outcome == "unmeasurable":

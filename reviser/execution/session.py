@@ -39,7 +39,7 @@ class Session:
     ) -> None:
         self.run, self.world, self.tools = run, world, tools
         self._limits, self._fault = limits, fault
-        self._deadline = time.monotonic() + limits.run_seconds
+        self.deadline = time.monotonic() + limits.run_seconds
 
     def call(
         self, tool: str, args: Sequence[Json], kwargs: Mapping[str, Json], line: int | None = None
@@ -48,7 +48,7 @@ class Session:
         if len(self.run.calls) >= limits.calls:
             self.run.line = line
             raise OverLimit(f"more than {limits.calls} tool calls")
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self.deadline:
             raise OverLimit(f"the run took more than {limits.run_seconds:g} s", transient=True)
         names = list(self.tools[tool].parameters.get("properties", ()))
         named = {**dict(zip(names, args, strict=False)), **kwargs}

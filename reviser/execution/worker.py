@@ -38,7 +38,13 @@ def serve() -> None:
         outbox.write(pickle.dumps(message))
         outbox.flush()
 
-    def dismiss(*_: object) -> None:
+    def ask(question: object) -> Any:
+        send(question)
+        if not (order := messages.get()):
+            dismiss()
+        return order
+
+    def dismiss(*_: object) -> NoReturn:
         raise _Dismissed
 
     with suppress(_Dismissed, BrokenPipeError), ExitStack() as resources:
@@ -49,7 +55,7 @@ def serve() -> None:
                 return
             os.chdir(setup.root)
             dependencies = Dependencies(setup.root)
-            runner = Runner(setup, resources)
+            runner = Runner(setup, resources, ask)
             send((runner.catalogue, dependencies.news()))
             while jobs := messages.get():
                 for job in jobs:

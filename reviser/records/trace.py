@@ -43,5 +43,9 @@ class Run:
     feedback: str | None = None
     started_at: datetime | None = None
     duration_ms: float | None = None
+    precondition_calls: list[dict[str, Json]] | None = None
+    """What the preconditions read, which is no part of the plan's own `calls`."""
+    call_ids: list[str] = field(default_factory=list)
+    """The model calls of a stepwise or hybrid run."""
     transient: bool = False
     """The ending may be the machine's doing, so a later command runs it again."""

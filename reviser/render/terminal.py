@@ -23,6 +23,7 @@ from reviser.render.screen import show
 from reviser.render.text import as_json, brief, count, rate
 
 if TYPE_CHECKING:
+    from reviser.checking import Checked
     from reviser.comparison import Comparison
     from reviser.evidence import Report
     from reviser.revision import Revision
@@ -49,7 +50,31 @@ def _value(value: object) -> Cell:
     return Cell(as_json(value) if isinstance(value, bool | dict | list) else str(value))
 
 
-def show_run(ran: Ran) -> None:
+def show_checked(checked: Checked) -> None:
+    held: list[list[Cell | str]] = [
+        [
+            plan.plan,
+            f"{a['owner']}:{a['line'] or 1}",
+            reports.ratio_cell(a["held"], a["held"] + a["failed"]),
+            a["name"],
+        ]
+        for plan in checked.standings
+        for a in plan.assumptions
+    ]
+    stale = [[plan.plan, why] for plan in checked.standings for why in plan.stale]
+    blocks: list[Block] = []
+    if held:
+        table = Table(["plan", "where", "held", "assumption"], held, ["held"], remarks=True)
+        blocks += [Heading("Assumptions, over the seen runs"), table]
+    if stale:
+        blocks += [Heading("Stale"), Table(["plan", "why"], stale, remarks=True)]
+    if not checked.problems:
+        sizes = {"plan": checked.plans, "variant": checked.variants, "tool": checked.tools}
+        blocks += [Paragraph(f"Sound: {', '.join(count(n, of) for of, n in sizes.items())}.")]
+    show(blocks)
+
+
+def show_run(ran: Ran, then: Sequence[Block] = ()) -> None:
     if not ran.runs:
         show([Paragraph("Nothing ran: no variant was found in plans/<name>/variants.jsonl.")])
         return
@@ -58,7 +83,8 @@ def show_run(ran: Ran) -> None:
     failing = sorted(filter(_failures, ran.plans), key=_failures, reverse=True)
     blocks = _failing_plans(failing) if failing and len(ran.plans) > 1 else []
     blocks += [Heading(f"{title}: {ran.executed:,} executed{stored}"), _counts(ran)]
-    if failing:
+    blocks += then
+    if failing and not then:
         blocks += next_steps(
             ("report", "why the seen runs fail"), ("improve", "one rewrite of each, measured")
         )
@@ -73,10 +99,11 @@ def _counts(ran: Ran) -> Table:
             Cell(rate(of.passed, labelled) if labelled else "", "strong"),
             tally_cell(of.failed, "bad") if labelled else "",
             rate(of.completed, of.unlabelled) if of.unlabelled else "",
+            tally_cell(of.invalid, "bad") if ran.seen.invalid + ran.unseen.invalid else "",
             tally_cell(of.unmeasurable, "warn"),
         ]
 
-    numeric = ["passed", "failed", "completed, unjudged", "unmeasurable"]
+    numeric = ["passed", "failed", "completed, unjudged", "plan invalid", "unmeasurable"]
     rows = [row(name, of) for name, of in (("seen", ran.seen), ("unseen", ran.unseen)) if of.runs]
     return Table(["split", *numeric], rows, numeric).without_empty_columns()
 

@@ -75,7 +75,7 @@ def propose(
     reports = work.choose(options)
     models = [model] * options.rounds + [options.fallback_model] * bool(options.fallback_model)
     for number, asked in enumerate(models, 1):
-        exchanges = [Exchange(report, work.attempts(report.plan)) for report in reports]
+        exchanges = [work.exchange(report) for report in reports]
         converse(
             exchanges, strategy, work.builder, asker, asked, number, last=number == len(models)
         )
@@ -134,8 +134,8 @@ class _Work:
             log.info("No plan needs revising. To ask for rewrites anyway, add --all.")
         return sorted(chosen, key=lambda report: (-report.summary.failed, report.plan))
 
-    def attempts(self, name: str) -> list[tuple[str, str]]:
-        return list(self._attempts[name])
+    def exchange(self, report: Report) -> Exchange:
+        return Exchange(report, self._plans[report.plan].version, list(self._attempts[report.plan]))
 
     def judge(self, exchanges: Sequence[Exchange]) -> None:
         """Check and gate one round's replies."""

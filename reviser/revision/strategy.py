@@ -17,6 +17,8 @@ class Exchange:
     """One plan's way through the roles."""
 
     report: Report
+    base: str
+    """The version in the plan's file, which the requests of later rounds are filed under too."""
     notes: list[tuple[str, str]] = field(default_factory=list)
     requests: list[Request] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
@@ -50,7 +52,8 @@ def converse(
                 request = builder.build(exchange.report, role, exchange.notes)
                 # A reply from a file finds its step by the purpose, so no two may share one.
                 place = f" {round}.{step}" if (round, step) != (1, 1) else ""
-                exchange.requests.append(replace(request, purpose=request.purpose + place))
+                purpose = request.purpose + place
+                exchange.requests.append(replace(request, purpose=purpose, version=exchange.base))
             except TooLarge as error:
                 exchange.too_large = str(error)
                 log.warning("%s: %s", exchange.report.plan, error)

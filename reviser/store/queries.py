@@ -2,16 +2,22 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import duckdb
 
 from reviser.assets import REPORTS
 from reviser.errors import InputError, Problem
 from reviser.store.database import Connection, Row, Store
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # JSON has no NaN or Infinity, so those become text.
 _decode = json.JSONDecoder(parse_constant=str).decode
@@ -33,19 +39,34 @@ class Audit:
 
 def query(store: Store, sql: str) -> Result:
     """Run one query that only reads. The store is free again before any row is returned."""
+    with _asking(store, sql) as con:
+        columns, encoded = _fetch(con, sql)
+    decoded = ([text and _decode(text) for text in row] for row in encoded)
+    return Result(columns, [dict(zip(columns, row, strict=True)) for row in decoded])
+
+
+def frame(store: Store, sql: str, parameters: object = None) -> "pl.DataFrame":
+    """Likewise, as a polars frame."""
+    import polars as pl
+
+    with _asking(store, sql) as con:
+        relation = con.sql(sql, params=parameters)
+        return pl.DataFrame() if relation is None else pl.DataFrame(relation)
+
+
+@contextmanager
+def _asking(store: Store, sql: str) -> Iterator[Connection]:
     # A relation needs a connection with no half-read result, which a new cursor is.
     with store.read() as reader, reader.cursor() as con:
         try:
             _require_a_query(con, sql)
-            columns, encoded = _fetch(con, sql)
+            yield con
         except duckdb.PermissionException as error:
             cause = "a query reads only the store, and no other file or extension"
             raise InputError(f"{cause} ({str(error).splitlines()[0]})") from None
         except duckdb.Error as error:
             views = f"The views are {', '.join(public_views(con))}; `DESCRIBE runs` shows columns."
             raise InputError(f"{str(error).strip()}\n{views}") from None
-    decoded = ([text and _decode(text) for text in row] for row in encoded)
-    return Result(columns, [dict(zip(columns, row, strict=True)) for row in decoded])
 
 
 def _require_a_query(con: Connection, sql: str) -> None:

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -6,6 +6,9 @@ from reviser.cli import shared
 from reviser.cli.commands.report import PageFile, PageFormat
 from reviser.cli.shared import LOOP, app, root
 from reviser.errors import InputError
+
+if TYPE_CHECKING:
+    from reviser.workspace import Workspace
 
 
 @app.command(rich_help_panel=LOOP)
@@ -16,6 +19,9 @@ def compare(
     after: shared.After = None,
     noise: Annotated[
         bool, typer.Option("--noise", help="Compare each plan with a second run of itself.")
+    ] = False,
+    modes: Annotated[
+        bool, typer.Option("--modes", help="Stored, revised, hybrid and stepwise in one table.")
     ] = False,
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help="Exit with 1 if any variant is broken.")
@@ -40,7 +46,12 @@ def compare(
     output = Output.choose(form, as_json, file)
     if noise and (before or after):
         raise InputError("--noise compares each plan with itself; drop --before and --after")
+    if modes and (noise or before or after or fail_on_regression or form or file):
+        raise InputError("--modes is a table of its own, for the terminal or --json")
     with open_workspace(root(ctx), RunOptions(fresh, workers, scheduler)) as workspace:
+        if modes:
+            _show_modes(workspace, plans, as_json)
+            return
         if noise:
             compared = comparison.noise(workspace, plans)
         else:
@@ -49,3 +60,16 @@ def compare(
     if fail_on_regression and compared.regressions:
         log.error("Failed: %s.", count(len(compared.regressions), "regression"))
         raise typer.Exit(1)
+
+
+def _show_modes(workspace: "Workspace", plans: list[str] | None, as_json: bool) -> None:
+    from dataclasses import asdict
+
+    from reviser.modes import compare_modes
+    from reviser.render.modes import show_modes
+
+    table = compare_modes(workspace, plans)
+    if as_json:
+        shared.print_json(asdict(table))
+    else:
+        show_modes(table)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from reviser.cli.shared import AUDIT, AsJson, app, print_json, root
+from reviser.cli.shared import AUDIT, AsJson, Plans, app, print_json, root
 
 export_app = typer.Typer(help="Write what is stored in other tools' formats.", no_args_is_help=True)
 app.add_typer(export_app, name="export", rich_help_panel=AUDIT)
@@ -26,3 +26,27 @@ def parquet(
         print_json({"files": files})
     else:
         show_rows(files)
+
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="The JSONL file to write.")]
+
+
+@export_app.command("sft", help="Task to plan, as chats, for plans that pass their seen variants.")
+@export_app.command("preferences", help="Old and accepted versions, as rejected and chosen.")
+def training_data(
+    ctx: typer.Context, file: File, plans: Plans = None, as_json: AsJson = False
+) -> None:
+    from reviser import training
+    from reviser.files import write_atomically
+    from reviser.records import dumps
+    from reviser.render.text import count
+    from reviser.workspace import open_workspace
+
+    make = training.sft if ctx.info_name == "sft" else training.preferences
+    with open_workspace(root(ctx)) as workspace:
+        rows = make(workspace, plans)
+    write_atomically(file, "".join(dumps(row) + "\n" for row in rows))
+    if as_json:
+        print_json({"file": str(file), "rows": len(rows)})
+    else:
+        print(f"Wrote {count(len(rows), 'example')} to {file}.")

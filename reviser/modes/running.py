@@ -1,0 +1,174 @@
+"""`run --mode stepwise` and `--mode hybrid`."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+
+from reviser.comparison.compare import spend
+from reviser.errors import InputError
+from reviser.execution.agent import Order, Question
+from reviser.execution.asking import AskingPool
+from reviser.execution.executor import Executor
+from reviser.execution.jobs import Job
+from reviser.models import Asker, AskOptions, Model, Request
+from reviser.models.providers import name_of
+from reviser.modes.conversation import Conversation, offer
+from reviser.records import Json, Plan, Variant, digest, dumps, utc_now
+from reviser.revision.request import Requests
+from reviser.running import Ran, summarise
+from reviser.workspace import RunOptions, Workspace
+
+MODES = ("hybrid", "stepwise")
+_SILENT_ROUNDS = 3
+"""After this many rounds in a row without one reply, the model is asked nothing more."""
+
+
+@dataclass(frozen=True)
+class ModeOptions:
+    mode: str
+    model: str | Model | None = None
+    max_steps: int = 30
+    """The most model calls in one run."""
+    max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Steered(Ran):
+    mode: str
+    spend: dict[str, Json]
+    """The `calls`, `input_tokens`, `output_tokens` and `cost` behind these runs."""
+    incomplete: bool
+    """Whether some run is unmeasurable for want of a reply, which the same command would fetch."""
+
+
+def job_for(plan: Plan, variant: Variant, mode: str, agent: str = "") -> Job:
+    """A stepwise run depends on the task, and not on the plan."""
+    job = Job.of(plan, variant, "" if mode == "stepwise" else None)
+    return replace(job, mode=mode, task=plan.task, agent=agent)
+
+
+def spend_of(workspace: Workspace, run_ids: Sequence[str]) -> dict[str, Json]:
+    sql = """SELECT unnest(call_ids) AS id FROM _runs
+        WHERE run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+    calls = [row["id"] for row in workspace.store.query(sql, [dumps(run_ids)])]
+    return spend(workspace.store, calls)
+
+
+def run_mode(
+    workspace: Workspace,
+    names: Sequence[str] | None,
+    split: str | None,
+    options: ModeOptions,
+    running: RunOptions | None = None,
+) -> Steered:
+    config, running = workspace.project.config, running or RunOptions()
+    if options.mode not in MODES:
+        raise InputError(f"no mode {options.mode!r}; there are stored, {', '.join(MODES)}")
+    if config.engine or running.scheduler:
+        cause = "an engine calls its tools out of reach" if config.engine else "drop --scheduler"
+        raise InputError(
+            f"--mode {options.mode} runs Python and MCP tools on this machine: {cause}"
+        )
+    if not (model := options.model or config.model):
+        raise InputError(f"--mode {options.mode} needs --model, or `model` in reviser.toml")
+    plans = workspace.project.select(names)
+    guide = _Guide(workspace, options)
+    agent = digest(name_of(model), options.max_steps, guide.system, config.provider.max_tokens)
+    jobs = [
+        job_for(plan, variant, options.mode, agent)
+        for plan in plans
+        for variant in plan.variants
+        if split in (None, variant.split)
+    ]
+    size = running.workers or config.provider.concurrency
+    with closing(AskingPool(workspace.setup, size, guide.answer)) as pool:
+        executor = Executor(workspace.setup, workspace.store, pool, running.fresh)
+        executor.environment = workspace.executor.environment
+        verdicts = executor.verdicts(jobs, options.mode.capitalize())
+    ran = summarise(workspace, plans, jobs, verdicts, executor.executed)
+    spent = spend_of(workspace, ran.run_ids)
+    return Steered(**vars(ran), mode=options.mode, spend=spent, incomplete=guide.unanswered)
+
+
+class _Guide:
+    """Answers the workers' questions, by asking the model."""
+
+    def __init__(self, workspace: Workspace, options: ModeOptions) -> None:
+        self._workspace, self._options = workspace, options
+        ask = AskOptions(options.model, max_cost=options.max_cost)
+        self._asker = Asker(workspace.project, workspace.store, ask)
+        self._builder = Requests(workspace)
+        self._talks: dict[str, Conversation] = {}
+        self._silent, self._why = 0, ""
+        self.system = self._builder.render("stepwise_system")
+        self.unanswered = False
+
+    def answer(self, questions: Sequence[tuple[Job, Question]]) -> list[Order]:
+        redactor = self._builder.redactor
+        for job, question in questions:
+            if question.tools is None:
+                self._talks[job.key].hear(question, redactor.redact)
+            else:
+                self._talks[job.key] = self._open(job, question)
+        redactor.save()
+        requests = [self._talks[job.key].request for job, _ in questions]
+        replies = self._asker.ask(requests) if self._silent < _SILENT_ROUNDS else {}
+        self._silent = 0 if replies else self._silent + 1
+        orders = []
+        for (job, _), request in zip(questions, requests, strict=True):
+            if reply := replies.get(request.id):
+                order = self._talks[job.key].take(reply, partial(self._restore, request))
+            else:
+                self._why = self._asker.reasons.get(job.plan, self._why)
+                order, self.unanswered = Order(error=f"no reply from the model: {self._why}"), True
+            if order.status or not reply:
+                del self._talks[job.key]
+            orders.append(order)
+        return orders
+
+    def _open(self, job: Job, question: Question) -> Conversation:
+        builder = self._builder
+        tools = offer(question.tools or {}, lambda name: builder.render("stepwise_end", tool=name))
+        offered = [
+            {
+                "name": name,
+                "description": tool.description,
+                "parameters": {"properties": {}, **tool.parameters, "type": "object"},
+            }
+            for name, tool in tools.items()
+        ]
+        spelled = {tool.name: name for name, tool in tools.items()}
+        prompt = builder.render(
+            "stepwise",
+            task=job.task,
+            inputs=dumps(job.variant.input),
+            now=job.variant.now or self._workspace.project.config.now or utc_now().date(),
+            trouble=question.trouble and dumps(question.trouble),
+            calls=[
+                (spelled[c.tool], dumps(c.args), c.error is not None, dumps(c.error or c.result))
+                for c in question.calls
+            ],
+        )
+        request = Request(
+            job.plan,
+            job.version,
+            job.mode,
+            self.system,
+            prompt,
+            tools=tuple(json.loads(builder.redactor.redact(dumps(offered)))),
+            run=job.slot,
+        )
+        return Conversation(request, tools, self._options.max_steps)
+
+    def _restore(self, request: Request, text: str) -> str:
+        """Put back the private values that this run was shown placeholders for."""
+        pattern = re.compile(r"REDACTED_[A-Z]+_\d+")
+        if not pattern.search(text):
+            return text
+        shown = set(pattern.findall(request.text))
+        found = self._workspace.store.query("FROM _placeholders")
+        values = {row["placeholder"]: row["value"] for row in found if row["placeholder"] in shown}
+        return pattern.sub(lambda name: values.get(name[0], name[0]), text)

@@ -1,0 +1,93 @@
+"""Stored, revised, hybrid and stepwise, on the same variants. It calls no model."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reviser.comparison import compare
+from reviser.comparison.tally import Tally, tally
+from reviser.modes.running import MODES, job_for, spend_of
+from reviser.records import Json
+from reviser.records.pairs import Pair
+from reviser.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Mode:
+    mode: str
+    seen: Tally
+    unseen: Tally
+    """Each has the stored plan as `before`, and this mode as `after`."""
+    model_calls: float
+    tokens: float | None
+    cost: float | None
+    """These three are per run. An unknown figure is None."""
+
+
+@dataclass(frozen=True)
+class Modes:
+    modes: list[Mode]
+    missing: list[str]
+    """The modes with no current run."""
+    left_out: int
+    """Variants with no expectation, or that some mode has not run."""
+    gap_closed: float | None
+    """On unseen variants, revision's gain as a share of stepwise's, if that is a gain."""
+    revision: dict[str, Json]
+    """What revising took, once."""
+    break_even_runs: int | None
+    """After so many runs, revising has cost less than making them stepwise."""
+    break_even_by: str | None
+    """cost or, where no price is known, tokens."""
+
+
+def compare_modes(workspace: Workspace, names: Sequence[str] | None = None) -> Modes:
+    compared = compare(workspace, names)
+    plans = workspace.project.plans
+    variants = {(name, v.id): v for name, plan in plans.items() for v in plan.variants}
+    revised = [pair for pair in compared.pairs if pair.before.labelled]
+    columns: dict[str, list[Pair | None]] = {
+        "stored": [replace(pair, after=pair.before) for pair in revised],
+        "revised": list(revised),
+    }
+    for mode in MODES:
+        jobs = [job_for(plans[p.plan], variants[p.plan, p.variant], mode) for p in revised]
+        if any(verdicts := workspace.executor.latest(jobs)):
+            columns[mode] = [
+                replace(pair, after=verdict) if verdict else None
+                for pair, verdict in zip(revised, verdicts, strict=True)
+            ]
+    rows = [row for row in zip(*columns.values(), strict=True) if all(row)]
+    whole = [[pair for pair in row if pair] for row in rows]
+    modes = {name: _mode(workspace, name, whole, n) for n, name in enumerate(columns)}
+    stepwise, gap, runs, measure = modes.get("stepwise"), None, None, None
+    if stepwise and stepwise.unseen.after > stepwise.unseen.before:
+        gains = [m.unseen.after - m.unseen.before for m in (modes["revised"], stepwise)]
+        gap = round(gains[0] / gains[1], 4)
+    if stepwise and compared.spend["calls"]:
+        if stepwise.cost and compared.spend["cost"] is not None:
+            runs, measure = math.ceil(round(compared.spend["cost"] / stepwise.cost, 9)), "cost"
+        elif stepwise.tokens and (tokens := _tokens(compared.spend)) is not None:
+            runs, measure = math.ceil(tokens / stepwise.tokens), "tokens"
+    missing = [mode for mode in MODES if mode not in modes]
+    left_out = len(compared.pairs) - len(rows)
+    return Modes(list(modes.values()), missing, left_out, gap, compared.spend, runs, measure)
+
+
+def _mode(workspace: Workspace, name: str, rows: list[list[Pair]], column: int) -> Mode:
+    """A variant that one mode cannot measure counts in none, and shows as that mode's miss."""
+    sides = []
+    for side in ("seen", "unseen"):
+        own = [row for row in rows if row[0].split == side]
+        common = [r for r in own if not {p.change for p in r} & {"lost", "unmeasurable"}]
+        missed = sum(row[column].after.outcome == "unmeasurable" for row in own)
+        sides.append(replace(tally([row[column] for row in common]), unmeasurable=missed))
+    runs = [row[column].after for row in rows if row[column].after.outcome != "unmeasurable"]
+    spent, count = spend_of(workspace, [run.run_id for run in runs]), max(len(runs), 1)
+    tokens, cost = (n and n / count for n in (_tokens(spent), spent["cost"]))
+    return Mode(name, sides[0], sides[1], spent["calls"] / count, tokens, cost)
+
+
+def _tokens(spent: dict[str, Json]) -> int | None:
+    counts = spent["input_tokens"], spent["output_tokens"]
+    return None if None in counts else int(sum(counts))
