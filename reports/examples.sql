@@ -1,13 +1,14 @@
 -- Each plan's example runs: up to 12 that fail and 8 that do not. Runs are dealt in turn from each
 -- distinct way of ending, so a rare failure is shown before a second copy of a common one.
-WITH described AS (
+WITH faults AS (
+    SELECT run_id, bit_xor(DISTINCT hash(tool, cause)) AS fault
+    FROM (SELECT run_id, tool, cause FROM _error_hits UNION ALL SELECT run_id, NULL, cause FROM _mismatch_hits)
+    GROUP BY run_id
+), described AS (
     SELECT plan, run_id, outcome = 'fail' AS failing, origin = 'ingest' AS ingested,
-        hash(outcome, status, line, regexp_extract(_cause(error), '^(\S+\s*){0,4}'), _cause(feedback),
-            list_sort(list_distinct(list_transform(json_extract(mismatches, '$[*]'),
-                lambda m: (m->>'on') || (m->>'kind') || _path('.' || (m->>'path'))))),
-            CASE WHEN outcome <> 'fail' THEN lines END) AS ending,
+        hash(outcome, status, line, fault, _cause(feedback), CASE WHEN outcome <> 'fail' THEN lines END) AS ending,
         hash(lines, regexp_replace(left(concat(expected->'output', output), 120), '\d+', '', 'g')) AS detail
-    FROM _evidence WHERE outcome <> 'unmeasurable' AND plan IN (FROM wanted)
+    FROM (SELECT * EXCLUDE (fault) FROM _evidence) LEFT JOIN faults USING (run_id) WHERE outcome <> 'unmeasurable'
 ), varied AS (
     SELECT *, count(*) OVER (PARTITION BY plan, ending) AS alike,
         row_number() OVER (PARTITION BY plan, ending, detail ORDER BY ingested, hash(run_id)) AS copy

@@ -1,7 +1,10 @@
 -- Evidence is all that a report, a request or the choice of plans may draw on: the seen runs of
 -- each plan's current version. Every finding starts from this view, so nothing unseen gets in.
 CREATE OR REPLACE VIEW _evidence AS
-SELECT * FROM _all_runs WHERE split = 'seen' AND current AND origin <> 'probe';
+-- What a trace calls `expected` is its output alone.
+SELECT * REPLACE (CASE WHEN origin = 'ingest' AND expected IS NOT NULL
+    THEN json_object('output', expected) ELSE expected END AS expected)
+FROM _all_runs WHERE split = 'seen' AND current AND origin <> 'probe';
 
 -- Accuracy counts only labelled runs, and completion only the others.
 CREATE OR REPLACE VIEW plan_reports AS

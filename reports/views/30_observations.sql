@@ -67,21 +67,57 @@ FROM (
 
 -- Drift: a field, type or format that tools used to return and stopped, or the reverse. It counts
 -- when chance would give so long an absence less than once in 100 times.
-CREATE OR REPLACE VIEW _drift WITH (defer_binding) AS
-WITH features AS (
+-- So does a value of a field that has only a few, where chance must be slimmer still.
+CREATE OR REPLACE VIEW _changes WITH (defer_binding) AS
+WITH dated AS (FROM _nodes WHERE moment IS NOT NULL AND type <> 'null'),
+choices AS (
+    SELECT tool, path FROM dated WHERE type = 'string' GROUP BY ALL
+    HAVING count(DISTINCT text) <= least(16, count(*) / 4) AND max(length(text)) <= 40
+), features AS (
     SELECT tool, path, form, any_value(type) AS type, min(text) FILTER (form <> type) AS example,
-        count(DISTINCT id) AS hits,
-        min(moment) AS first, max(moment) AS last
-    FROM _nodes WHERE moment IS NOT NULL AND type <> 'null' GROUP BY ALL
+        count(DISTINCT id) AS hits, min(moment) AS first, max(moment) AS last
+    FROM dated GROUP BY ALL
+    UNION ALL
+    SELECT tool, path, to_json(text)::VARCHAR, 'value', NULL, count(DISTINCT id), min(moment), max(moment)
+    FROM dated SEMI JOIN choices USING (tool, path) WHERE form = 'string' GROUP BY ALL
 ), spans AS (
     SELECT f.*, count(*) FILTER (moment BETWEEN first AND last) AS during,
         count(*) FILTER (moment < first) AS earlier, count(*) FILTER (moment > last) AS later,
         min(moment) FILTER (moment > last) AS stopped
     FROM features f JOIN _samples USING (tool) GROUP BY ALL
 )
-SELECT tool, path, form, type, example, change, since::DATE AS since, calls
-FROM spans, (VALUES ('gone', later, stopped), ('new', earlier, first)) AS v(change, calls, since)
-WHERE hits >= 2 AND pow(1 - (hits + 0.5) / (during + 1), calls) < 0.01;
+SELECT tool, path, form, type, example, change, since::DATE AS since, calls, place, during / hits AS gap
+FROM spans, (VALUES ('gone', later, stopped, earlier + during), ('new', earlier, first, earlier))
+    AS v(change, calls, since, place)
+WHERE hits >= 2 AND pow(1 - (hits + 0.5) / (during + 1), calls) < CASE type WHEN 'value' THEN 0.001 ELSE 0.01 END
+    AND (type <> 'value' OR hits >= 4);
+
+-- What only some results had is missed late or early, so a nearby change that is surer lends its date.
+CREATE OR REPLACE VIEW _drift WITH (defer_binding) AS
+WITH changes AS MATERIALIZED (FROM _changes)
+SELECT c.tool, c.path, c.form, c.type, c.example, c.change, c.calls,
+    arg_min(d.since, (d.gap, abs(d.place - c.place), d.since)) AS since
+FROM changes c JOIN changes d ON d.tool = c.tool
+    AND (d.place - c.place) * CASE c.change WHEN 'gone' THEN 1 ELSE -1 END BETWEEN 0 AND 4 * (c.gap - 1)
+GROUP BY ALL;
+
+-- A change of unit: from one day on, a number is ten times larger or smaller, far beyond its scatter.
+CREATE OR REPLACE VIEW _rescalings WITH (defer_binding) AS
+WITH numbers AS (
+    SELECT tool, path, past, moment::DATE AS since, log10(abs(text::DOUBLE)) AS size FROM _nodes
+    WHERE type = 'number' AND moment IS NOT NULL AND TRY_CAST(text AS DOUBLE) <> 0
+        AND NOT regexp_matches(path, '(?i)(id|row|number|seq|index|offset)$')
+), splits AS (
+    SELECT DISTINCT tool, path, since, count(*) OVER later AS calls, count(*) OVER earlier AS before,
+        avg(size) OVER earlier AS old, avg(size) OVER later AS new,
+        sqrt(var_pop(size) OVER earlier + var_pop(size) OVER later) AS scatter
+    FROM numbers WINDOW
+        earlier AS (PARTITION BY tool, path ORDER BY since, NOT past GROUPS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+        later AS (PARTITION BY tool, path ORDER BY since, NOT past GROUPS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)
+)
+SELECT tool, path, since, calls, pow(10, old) AS old, pow(10, new) AS new FROM splits
+WHERE least(calls, before) >= 5 AND abs(new - old) >= greatest(0.95, 2 * scatter)
+QUALIFY row_number() OVER (PARTITION BY tool, path ORDER BY scatter, since) = 1;
 
 -- The values that tools return today.
 CREATE OR REPLACE VIEW _current_nodes WITH (defer_binding) AS
@@ -109,7 +145,7 @@ WHERE items >= 2 AND (
 -- Each failed call, and what came of making the same call again in that run.
 CREATE OR REPLACE VIEW _failed_calls WITH (defer_binding) AS
 WITH failed AS (FROM _pooled_calls WHERE error IS NOT NULL AND NOT past)
-SELECT f.* EXCLUDE (result), _cause(f.error) AS cause, a.last > f.seq AS retried,
+SELECT f.* EXCLUDE (result), _call_cause(f.error, f.args) AS cause, a.last > f.seq AS retried,
     coalesce(a.last_good > f.seq, false) AS cured
 FROM failed f JOIN (
     SELECT run_id, tool, args, max(seq) AS last, max(seq) FILTER (error IS NULL) AS last_good

@@ -24,6 +24,23 @@ shapes AS (
             (contains(s.result, '[]'), NOT s.passed, abs(length(s.result) - 90), id)) AS example
     FROM forms JOIN (SELECT id, args, result, passed FROM _samples) s USING (id) GROUP BY tool, form, opening
 ),
+-- Prose that a template wrote has a few sentences that come and go, and those decide its meaning.
+sentences AS (
+    SELECT tool, path, id, weight, sentence,
+        CASE WHEN regexp_full_match(sentence, '[^:]{1,40}: [^\d]{1,20}') THEN sentence ELSE _cause(sentence) END AS gist
+    FROM nodes, unnest(string_split(regexp_replace(text, '([.!?])\s+', '\1' || chr(10), 'g'), chr(10))) AS s(sentence)
+    WHERE type = 'string' AND NOT regexp_matches(path, '\[\]|\*') AND length(text) <= 4000
+        AND regexp_matches(sentence, '\pL.* .*\pL') AND NOT regexp_matches(text, '^\s*[\[{]')
+), gists AS (
+    SELECT tool, path, min(sentence) AS sentence, count(DISTINCT id) AS n, sum(weight) AS calls, any_value(texts) AS texts
+    FROM (SELECT *, count(DISTINCT id) OVER (PARTITION BY tool, path) AS texts FROM sentences) GROUP BY tool, path, gist
+), wordings AS (
+    SELECT tool, 'wording' AS kind, path, round(max(calls))::BIGINT AS calls,
+        'result' || path[2:] || ' varies in sentences such as ' || array_to_string(
+            list(format('{} ({})', _clip(to_json(sentence), 160), round(calls)::BIGINT) ORDER BY sentence), ', ') AS message
+    FROM gists WHERE n < texts GROUP BY tool, path
+    HAVING count(*) <= 24 AND sum(n) >= 2 * count(*) AND max(length(sentence)) > 15
+),
 kinds AS (
     SELECT tool, path, type, format, count(*) AS n, sum(weight) AS calls,
         count(DISTINCT text) AS different, max(length(text)) AS longest,
@@ -31,12 +48,12 @@ kinds AS (
         min(TRY_CAST(text AS DOUBLE)) AS low, max(TRY_CAST(text AS DOUBLE)) AS high,
         arg_min(text, (TRY_CAST(text AS DOUBLE), text)) AS lowest,
         arg_max(text, (TRY_CAST(text AS DOUBLE), text)) AS highest
-    FROM nodes WHERE type NOT IN ('object', 'array') AND (path <> '$' OR type = 'number') GROUP BY ALL
+    FROM nodes ANTI JOIN wordings USING (tool, path) WHERE path <> '$' OR type = 'number' GROUP BY ALL
 ),
 fields AS (
     SELECT tool, 'field' AS kind, path, round(sum(calls))::BIGINT AS calls,
         'result' || path[2:] || ': ' || array_to_string(list(CASE
-            WHEN type = 'null' THEN 'null'
+            WHEN type = 'null' THEN 'null' WHEN type = 'object' THEN 'an object' WHEN type = 'array' THEN 'a list'
             WHEN type = 'boolean' THEN array_to_string(texts, ' or ')
             WHEN different = 1 AND longest <= 60 AND type = 'string' THEN to_json(first)::VARCHAR
             WHEN type = 'number' THEN 'a number from ' || lowest || ' to ' || highest
@@ -46,8 +63,9 @@ fields AS (
             WHEN starts_with(format, '9-9-9') THEN 'text from ' || to_json(first) || ' to ' || to_json(last)
             WHEN longest <= 60 THEN 'text such as ' || to_json(first) || ' and ' || to_json(last)
             ELSE 'text such as ' || _clip(to_json(first), 60) END
-            ORDER BY n DESC, type, format)[:4], ', or ') AS message
-    FROM kinds GROUP BY tool, path
+            ORDER BY n DESC, type, format)[:4], ', or ')
+        || CASE WHEN count(*) > 4 THEN ', and others' ELSE '' END AS message
+    FROM kinds GROUP BY tool, path HAVING count(*) > 1 OR any_value(type) NOT IN ('object', 'array')
 ),
 absences AS (
     SELECT n.tool, 'field' AS kind, n.path, round(p.calls - sum(n.weight))::BIGINT AS calls,
@@ -73,9 +91,17 @@ limits AS (
 drift AS (
     SELECT tool, 'drift' AS kind, since, max(calls) AS calls, 'since ' || since || ': ' || array_to_string(
         list('result' || path[2:] || CASE change WHEN 'gone' THEN ' is no longer ' ELSE ' is now ' END
-            || coalesce('like ' || to_json(example), type)
-            ORDER BY length(path), path, change, form)[:8], '; ') AS message
-    FROM _drift GROUP BY tool, since
+            || CASE type WHEN 'value' THEN form ELSE coalesce('like ' || to_json(example), type) END
+            ORDER BY type = 'value', length(path), path, change, form)[:12], '; ') AS message
+    FROM _drift d
+    -- A field that came or went as a whole needs no list of its values.
+    WHERE type <> 'value' OR NOT EXISTS (
+        FROM _drift e WHERE (e.tool, e.path, e.change, e.form) = (d.tool, d.path, d.change, 'string'))
+    GROUP BY tool, since
+    UNION ALL
+    SELECT tool, 'drift', since, calls, format('since {}: result{} is typically {:,.10g}, and was {:,.10g}: '
+        'its unit may have changed', since, path[2:], format('{:.2g}', new)::DOUBLE, format('{:.2g}', old)::DOUBLE)
+    FROM _rescalings
 ),
 declared AS (
     SELECT tool, replace(regexp_replace(replace(n.path, '.properties.', '.'),
@@ -97,6 +123,7 @@ departures AS (
 facts AS (
     FROM shapes UNION ALL BY NAME FROM fields UNION ALL BY NAME FROM absences
     UNION ALL BY NAME FROM errors UNION ALL BY NAME FROM limits UNION ALL BY NAME FROM drift
+    UNION ALL BY NAME FROM wordings
     UNION ALL BY NAME SELECT 'schema' AS kind, * FROM departures
 )
 SELECT tool, kind, message, calls, since, path,

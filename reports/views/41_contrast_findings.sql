@@ -13,6 +13,7 @@ CREATE OR REPLACE MACRO _operands(operands) AS coalesce(' with ' || nullif(array
 CREATE OR REPLACE VIEW _branch_findings WITH (defer_binding) AS
 WITH ways AS (
     SELECT plan, line, test, way, count(*) AS runs, count(*) FILTER (outcome = 'fail') AS failing,
+        count(*) FILTER (status = 'completed') AS completed,
         min_by(run_id, (outcome <> 'fail', run_id), 3) AS examples,
         arg_min(operands, (outcome <> 'fail', run_id)) AS operands,
         arg_min(operands, (outcome = 'fail', run_id)) AS good_operands
@@ -34,7 +35,8 @@ QUALIFY row_number() OVER (PARTITION BY plan ORDER BY gap DESC, line, test) <= 2
 UNION ALL
 SELECT plan, line, 'never_taken', runs, failing, examples,
     format('`{}` was never {}; it was {}{}', _clip(test, 160), NOT way, way, _operands(operands))
-FROM paired WHERE other_runs IS NULL;
+-- A run that was cut short might have gone the other way later.
+FROM paired WHERE other_runs IS NULL AND 2 * completed > runs;
 
 -- Features of the input or of a result that only failing runs have. Results are compared on up to
 -- 20 runs of each side. A feature counts only if chance would rarely part the runs so cleanly.

@@ -4,7 +4,9 @@ SELECT plan, line::INT AS line, kind, tool, message, runs, failing, examples,
     row_number() OVER (PARTITION BY plan ORDER BY
         CASE WHEN kind IN ('invalid', 'unknown_tool', 'unknown_argument') THEN 0
             WHEN kind = 'never_taken' THEN 3 WHEN failing = 0 AND kind <> 'unknown_key' THEN 2 ELSE 1 END,
-        failing DESC, kind <> 'error', line, message, examples) AS rank
+        -- A contrast only describes the runs that another finding explains.
+        failing / CASE WHEN kind IN ('branch', 'feature') THEN 2 ELSE 1 END DESC,
+        kind <> 'error', line, message, examples) AS rank
 FROM (
     FROM _run_findings UNION ALL BY NAME FROM _static_findings
     UNION ALL BY NAME FROM _branch_findings UNION ALL BY NAME FROM _feature_findings);
@@ -30,7 +32,8 @@ WITH baselines AS (
     SELECT plan, coalesce(
         (SELECT max(environment) FROM _revisions v
             WHERE v.plan = p.plan AND v.version = p.version AND decision = 'accepted'),
-        (SELECT min(environment) FROM _runs r WHERE r.plan = p.plan AND r.version = p.version)
+        (SELECT min(environment) FROM _all_runs r
+            WHERE r.plan = p.plan AND r.version = p.version AND split = 'seen')
     ) AS environment
     FROM _plans p
 )

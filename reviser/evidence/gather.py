@@ -5,25 +5,35 @@ from collections.abc import Iterator, Sequence
 
 from reviser.assets import REPORTS
 from reviser.evidence.report import Assumption, Example, Finding, Report, Summary, ToolFact
-from reviser.evidence.scope import keep, narrow, suppose
+from reviser.evidence.scope import keep, narrow, suppose, withhold
 from reviser.project.folder import match
 from reviser.records import Call, Plan, dumps
 from reviser.store import Connection, Row, Store, rows
 
 MAX_FINDINGS = 40
 MAX_FACTS_OF_A_KIND = 40
+_AMONG = """run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+_CASES = """SELECT plan, min_by(run_id, hash(run_id), 300) AS runs FROM _evidence
+    WHERE origin = 'run' AND repeat = 0 AND expected IS NOT NULL AND outcome IN ('pass', 'fail')
+    GROUP BY plan HAVING count(*) > 20"""
 
 
 def build_reports(
-    store: Store, plans: Sequence[str] | None = None, as_if: Sequence[Plan] = ()
+    store: Store,
+    plans: Sequence[str] | None = None,
+    as_if: Sequence[Plan] = (),
+    expected: bool = True,
 ) -> list[Report]:
     """Reports on the plans that match, those with the most failures first.
 
-    The plans in `as_if` stand in for the project's own, with their versions and splits.
+    The plans in `as_if` stand in for the project's own, with their versions and splits. Without
+    `expected`, nothing in a report depends on an expected value, beyond each run's verdict.
     """
     with store.read() as con:
         suppose(con, as_if)
         keep(con, "_all_runs", "split = 'seen'")
+        if not expected:
+            withhold(con)
         reports = _summaries(con, plans)
         if not reports:
             return []
@@ -48,7 +58,9 @@ def build_reports(
             report.coverage[row["line"]] = row["runs"]
         for report, row in each((REPORTS / "examples.sql").read_text(encoding="utf-8")):
             report.examples.append(Example(**row))
-        _add_calls(con, {e.run_id: e for report in reports.values() for e in report.examples})
+        _add_calls(con, [example for report in reports.values() for example in report.examples])
+        for report, row in each(_CASES):
+            report.cases = row["runs"]
         facts = _tool_facts(con)
         for report, row in each((REPORTS / "plan_tools.sql").read_text(encoding="utf-8")):
             report.tools.append(row["tool"])
@@ -72,11 +84,24 @@ def _summaries(con: Connection, plans: Sequence[str] | None) -> dict[str, Report
     return reports
 
 
-def _add_calls(con: Connection, examples: dict[str, Example]) -> None:
-    sql = """SELECT run_id, tool, args, result, error, line, duration_ms FROM _calls
-        WHERE run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]'))) ORDER BY seq"""
-    for row in rows(con, sql, [dumps(list(examples))]):
-        examples[row.pop("run_id")].calls.append(Call(**row))
+def load_runs(store: Store, run_ids: Sequence[str]) -> list[Example]:
+    """These runs with their calls, in the order given."""
+    sql = f"""SELECT run_id, variant, status, outcome, 1 AS alike, false AS first, input, expected,
+        output, error, line, feedback, effects, mismatches, branches FROM _runs WHERE {_AMONG}"""
+    with store.read() as con:
+        runs = {row["run_id"]: Example(**row) for row in rows(con, sql, [dumps(run_ids)])}
+        _add_calls(con, list(runs.values()))
+    return [runs[run_id] for run_id in run_ids if run_id in runs]
+
+
+def _add_calls(con: Connection, examples: list[Example]) -> None:
+    """A run's calls come as one JSON text, which is several times faster than a row for each."""
+    sql = f"""SELECT run_id, to_json(list(
+            json_array(tool, args, result, error, line, duration_ms) ORDER BY seq)) AS calls
+        FROM _calls WHERE {_AMONG} GROUP BY run_id"""
+    by_id = {example.run_id: example for example in examples}
+    for row in rows(con, sql, [dumps(list(by_id))]):
+        by_id[row["run_id"]].calls.extend(Call(*call) for call in row["calls"])
 
 
 def _tool_facts(con: Connection) -> dict[str, list[ToolFact]]:

@@ -99,6 +99,8 @@ class Report:
     tool_facts: list[ToolFact] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
     """Failures first."""
+    cases: list[str] = field(default_factory=list)
+    """Where the examples cannot show them all, the ids of up to 300 runs with an expectation."""
     coverage: dict[int, int] = field(default_factory=dict)
     """For each statement's line, how many runs reached it."""
     assumptions: list[Assumption] = field(default_factory=list)

@@ -23,6 +23,21 @@ def narrow(con: Connection, plans: Sequence[str]) -> None:
         keep(con, name)
     for name in ("_evidence", "_outlines", "_branches"):
         keep(con, name, "plan IN (FROM wanted)")
+    for name in ("_error_hits", "_mismatch_hits"):
+        keep(con, name)
+
+
+def withhold(con: Connection) -> None:
+    """Forget what was expected, and keep only what each run was judged wrong in.
+
+    A scorer's feedback goes too, since the scorer saw the expected values.
+    """
+    con.execute("""
+        UPDATE _all_runs SET expected = NULL,
+            mismatches = list_transform(
+                list_sort(list_distinct(mismatches->>'$[*].on')), lambda aspect: {'on': aspect}),
+            feedback = CASE origin WHEN 'ingest' THEN feedback END,
+            error = CASE WHEN NOT starts_with(error, 'the expected effect') THEN error END""")
 
 
 def suppose(con: Connection, plans: Sequence[Plan]) -> None:
@@ -58,5 +73,9 @@ def hide_unseen(con: Connection) -> None:
             f"CREATE TEMP VIEW {name} AS FROM {database}.main.{name} "
             "SEMI JOIN visible USING (run_id)"
         )
+    hidden = f"SELECT unnest(call_ids) FROM {database}.main._runs ANTI JOIN visible USING (run_id)"
+    asked = f"SELECT request_id FROM _model_calls WHERE call_id IN ({hidden})"
+    keep(con, "_requests", f"request_id NOT IN ({asked})")
+    keep(con, "_model_calls", f"call_id NOT IN ({hidden})")
     for name in ("_variants", "_comparisons"):
         keep(con, name, "split = 'seen'")

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from reviser.records import Call, Json, dumps
 
+_SENTENCES = re.compile(r"(?<=[.!?])\s+|\n+")
 _UNFINISHED = re.compile(r'[\d\s()+.-]*[^\s",]*$')
 
 
@@ -52,7 +53,7 @@ def _shrunk(value: Json, size: int, matters: Collection[str]) -> str:
             left -= len(texts[key])
         more = [f"…+{len(value) - len(shown)} keys"] * (len(shown) < len(value))
         return "{" + ",".join([*(f"{dumps(key)}:{texts[key]}" for key in shown), *more]) + "}"
-    if isinstance(value, list):
+    if isinstance(value, list) and value:
         return _some_items(value, size, matters)
     return dumps(value)
 
@@ -95,28 +96,57 @@ def _columns(items: list[Json]) -> list[str]:
 
 
 def _excerpt(text: str, size: int, matters: Collection[str]) -> str:
-    """The start of a long text, and the later sentences that hold a value that matters."""
+    """The start of a long text, and later sentences with a value that matters, or the last."""
     if len(text) <= size or text in matters:
         return text
     later = [
         sentence
-        for sentence in re.split(r"(?<=[.!?])\s+|\n+", text[size:])[1:]
+        for sentence in _SENTENCES.split(text[size:])[1:]
         if any(needle in sentence for needle in matters)
     ]
-    return " … ".join([clip(text, size), *(clip(sentence, size) for sentence in later[:2])])
+    # Prose often ends in its verdict.
+    later = later[:2] or [
+        s for s in _SENTENCES.split(text[size:].strip())[1:][-1:] if len(s) <= size
+    ]
+    return " … ".join([clip(text, size), *(clip(sentence, size) for sentence in later)])
 
 
-@dataclass(frozen=True)
-class Step:
+def boilerplate(results: Sequence[Json]) -> set[str]:
+    """The sentences that every one of several results has, and that so tell none of them apart."""
+    if len({dumps(result) for result in results}) < 3:
+        return set()
+    sentences = (
+        {s for text in leaves(result) if isinstance(text, str) for s in _SENTENCES.split(text)}
+        for result in results
+    )
+    return {sentence for sentence in set.intersection(*sentences) if sentence.count(" ") >= 3}
+
+
+def without(value: Json, sentences: Collection[str]) -> Json:
+    """The value with … for each stretch of these sentences."""
+    if sentences and isinstance(value, dict):
+        return {key: without(item, sentences) for key, item in value.items()}
+    if sentences and isinstance(value, str):
+        for sentence in sorted(sentences, key=lambda sentence: (-len(sentence), sentence)):
+            value = value.replace(sentence, "…")
+        return re.sub(r"…(\s+…)+", "…", value)
+    return value
+
+
+class Step(NamedTuple):
     """A call, or a note that `repeats` more like it were left out."""
 
     call: Call
     repeats: int = 0
 
 
-def collapse(calls: Sequence[Call], each: int, matters: Collection[str]) -> list[Step]:
+def collapse(
+    calls: Sequence[Call], each: int, matters: Callable[[], Collection[str]]
+) -> list[Step]:
     """Of the calls from one line, keep the first few, the last, and the notable ones."""
     sites = [(call.tool, call.line) for call in calls]
+    if len(set(sites)) == len(sites):
+        return [Step(call) for call in calls]
     total = Counter(sites)
     met: Counter[object] = Counter()
     steps: list[Step] = []
@@ -125,7 +155,7 @@ def collapse(calls: Sequence[Call], each: int, matters: Collection[str]) -> list
         met[site] += 1
         keep = met[site] <= each or met[site] == total[site] or total[site] == each + 2
         if not keep and met[site, "notable"] <= each:
-            keep = bool(call.error) or any(needle in dumps(call.args) for needle in matters)
+            keep = bool(call.error) or any(needle in dumps(call.args) for needle in matters())
             met[site, "notable"] += keep
         if keep:
             steps.append(Step(call))

@@ -1,23 +1,29 @@
 """The parts that a request could hold, in the order in which they earn a place."""
 
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import groupby
+from typing import NamedTuple
 
-from reviser.evidence import Example, Finding, Report, ToolFact
-from reviser.records import Call, Catalogue, Json, dumps
-from reviser.revision.brief import brief, clip, collapse, leaves
+from reviser.evidence import Example, Finding, Report, ToolFact, load_runs
+from reviser.evidence.cases import tabulate
+from reviser.records import Catalogue
+from reviser.revision.brief import boilerplate, brief, clip
+from reviser.revision.privacy import Redactor
+from reviser.revision.runs import RunText
+from reviser.revision.tables import Tables
 from reviser.revision.templates import Templates
+from reviser.store import Store
 
 _QUOTES_EXPECTED = ("wrong_", "missing_", "extra_")
+_BARE_VALUES = ("field", "wording", "drift", "feature", *_QUOTES_EXPECTED)
+"""Facts and findings that quote values apart from their keys, where redaction could miss them."""
 _GLANCE, _SHORT, _MEDIUM, _LONG = 0, 160, 500, 1600
 """How many characters an example may spend on one value; at a glance, it shows no reads."""
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     section: str
     place: tuple[object, ...]
     """Where it stands in its section. A later piece for the same place is a fuller version."""
@@ -26,61 +32,106 @@ class Piece:
 
 class Pieces:
     def __init__(
-        self, templates: Templates, report: Report, catalogue: Catalogue, expected: bool
+        self,
+        templates: Templates,
+        store: Store,
+        catalogue: Catalogue,
+        redactor: Redactor,
+        expected: bool,
     ) -> None:
-        self._macro = templates.macro
-        self._report, self._catalogue, self._expected = report, catalogue, expected
-        self._lines = (report.source or "").split("\n")
+        self._templates, self._macro, self._store = templates, templates.macro, store
+        self._catalogue, self._redactor, self._expected = catalogue, redactor, expected
+        self._worded: dict[int, tuple[ToolFact, str]] = {}
 
-    def __iter__(self) -> Iterator[Piece]:
-        report = self._report
-        failing = [e for e in report.examples if e.outcome == "fail"]
-        distinct = [e for e in failing if e.first]
-        passing = [e for e in report.examples if e.outcome != "fail"]
-        findings = [
-            f for f in report.findings if self._expected or not f.kind.startswith(_QUOTES_EXPECTED)
-        ]
-        idle = [f for f in findings if f.kind == "never_taken"]
-        findings = [f for f in findings if f not in idle]
-        facts = report.tool_facts
+    def of(self, report: Report) -> Iterator[Piece]:
+        examples = [self._concealed(example) for example in report.examples]
+        usual = cache(partial(_boilerplate, examples))
+        texts = [RunText(run, self._macro("run"), self._expected, usual) for run in examples]
+        failing = [(n, text) for n, text in enumerate(texts) if text.run.outcome == "fail"]
+        distinct = [(n, text) for n, text in failing if text.run.first]
+        copies = [(n, text) for n, text in failing if not text.run.first]
+        passing = list(enumerate(texts))[len(failing) :]
+        findings = [(n, f) for n, f in enumerate(report.findings) if self._may_show(f)]
+        # A branch that no run took says little, unless most runs that pass it by fail.
+        idle = [(n, f) for n, f in findings if f.kind == "never_taken" and 2 * f.failing <= f.runs]
+        findings = [pair for pair in findings if pair not in idle]
+        found = partial(self._findings, (report.source or "").split("\n"))
+        facts = partial(self._facts, [f for f in report.tool_facts if self._may_show(f)])
+        tables = self._tables(report)
+        # The table says all that a glance at one more run would.
+        glances = [] if tables else failing + passing
 
-        yield from self._findings(findings[:4])
-        yield from self._runs(distinct[:1], _SHORT)
-        yield from self._facts(facts, ("error", "drift", "schema", "limit"), most=3)
-        yield from self._facts(facts, ("shape",), most=3)
-        yield from self._runs(distinct[1:] + passing[:1], _GLANCE)
+        def table(rows: int) -> list[Piece]:
+            return [Piece("cases", (1,), partial(tables.table, rows))] if tables else []
+
+        yield from found(findings[:4])
+        yield from _runs(distinct[:1], _SHORT)
+        yield from facts(("error", "drift", "schema", "limit"), most=3)
+        yield from facts(("shape",), most=3)
+        if tables:
+            for n, target in enumerate(tables.explained):
+                yield Piece("cases", (0, n), partial(tables.pattern, target))
+        yield from _runs(passing[:1] + ([] if tables else distinct[1:]), _GLANCE)
         yield from self.docs(report.tools, 1500)
-        yield from self._runs(distinct[1:4] + passing[:1], _SHORT)
-        yield from self._runs(distinct[:1], _MEDIUM)
-        yield from self._runs([e for e in failing if not e.first][:5] + passing[1:4], _GLANCE)
-        yield from self._facts(facts, ("field",), most=10)
-        yield from self._findings(findings[4:8])
-        yield from self._runs(distinct[1:3], _MEDIUM)
-        yield from self._runs(failing + passing, _GLANCE)
-        yield from self._findings(idle[:3] + findings[8:12])
-        yield from self._runs(failing[:6] + passing[:3], _SHORT)
-        yield from self._facts(facts, ("shape", "error"), most=6)
-        yield from self._runs(failing[:3] + passing[:1], _MEDIUM)
-        yield from self._runs(failing[:2], _LONG)
-        yield from self._facts(facts, ("field",), most=24)
-        yield from self._runs(failing + passing, _SHORT)
-        yield from self._runs(failing + passing, _MEDIUM)
+        yield from _runs(distinct[1:4] + passing[:1], _SHORT)
+        yield from _runs(distinct[:1], _MEDIUM)
+        yield from facts(("wording",), most=2)
+        yield from table(20)
+        yield from _runs(copies[:5] + passing[1:4] if glances else [], _GLANCE)
+        yield from facts(("field",), most=10)
+        yield from found(findings[4:8])
+        yield from _runs(distinct[1:3], _MEDIUM)
+        yield from table(50)
+        yield from _runs(glances or distinct, _GLANCE if glances else _SHORT)
+        yield from found(idle[:3] + findings[8:12])
+        yield from table(100)
+        yield from _runs(failing[:6] + passing[:3], _SHORT)
+        yield from facts(("shape", "error", "wording"), most=6)
+        yield from _runs(failing[:3] + passing[:1], _MEDIUM)
+        yield from _runs(failing[:2], _LONG)
+        yield from facts(("field",), most=24)
+        yield from _runs(glances, _SHORT)
+        yield from _runs(glances, _MEDIUM)
         yield from self.docs(report.tools, 6000)
-        yield from self._runs(failing[:6] + passing[:2], _LONG)
+        yield from _runs(failing[:6] + passing[:2], _LONG)
 
-    def docs(self, tools: list[str], size: int) -> Iterator[Piece]:
+    def docs(self, tools: Sequence[str], size: int) -> Iterator[Piece]:
         for name in tools:
             if tool := self._catalogue.get(name):
                 description = clip(" ".join(tool.description.split()), size)
                 yield Piece("tools", (name, 0), partial(self._macro("tool"), tool, description))
 
-    def _findings(self, findings: list[Finding]) -> Iterator[Piece]:
-        for finding in findings:
-            known = finding.line and finding.line <= len(self._lines)
-            code = clip(self._lines[(finding.line or 1) - 1].strip(), 90) if known else ""
+    def _may_show(self, item: Finding | ToolFact) -> bool:
+        if not self._expected and item.kind.startswith(_QUOTES_EXPECTED):
+            return False
+        return not (item.kind.startswith(_BARE_VALUES) and self._redactor.names_key(item.message))
+
+    def _concealed(self, run: Example) -> Example:
+        """Shortening can part a value from its key, so private keys are dealt with first."""
+        if not self._redactor.has_keys:
+            return run
+        hide = self._redactor.conceal
+        return replace(
+            run,
+            **{name: hide(getattr(run, name)) for name in ("input", "expected", "output")},
+            effects=[hide(effect, effect.get("path")) for effect in run.effects or ()],
+            mismatches=[hide(mismatch, mismatch.get("path")) for mismatch in run.mismatches or ()],
+            calls=[replace(c, args=hide(c.args), result=hide(c.result)) for c in run.calls],
+        )
+
+    def _tables(self, report: Report) -> Tables | None:
+        if not (self._expected and report.cases and report.summary.failed):
+            return None
+        cases = tabulate(load_runs(self._store, report.cases), self._redactor.blank)
+        return Tables(self._templates, cases) or None
+
+    def _findings(self, lines: list[str], findings: list[tuple[int, Finding]]) -> Iterator[Piece]:
+        for number, finding in findings:
+            known = finding.line and finding.line <= len(lines)
+            code = clip(lines[(finding.line or 1) - 1].strip(), 90) if known else ""
             message = " ".join(clip(finding.message, 700).split())
             text = partial(self._macro("finding"), finding, code, message)
-            yield Piece("findings", (self._report.findings.index(finding),), text)
+            yield Piece("findings", (number,), text)
 
     def _facts(self, facts: list[ToolFact], kinds: tuple[str, ...], most: int) -> Iterator[Piece]:
         numbered = [(n, fact) for n, fact in enumerate(facts, 1) if fact.kind in kinds]
@@ -89,63 +140,22 @@ class Pieces:
                 yield Piece("tools", (fact.tool, number), partial(self._fact, fact))
 
     def _fact(self, fact: ToolFact) -> str:
-        args = brief(fact.example_args, 140) if fact.example_args is not None else None
-        result = brief(fact.example_result, 300) if fact.kind == "shape" else None
-        return self._macro("fact")(fact, " ".join(clip(fact.message, 700).split()), args, result)
-
-    def _runs(self, examples: list[Example], size: int) -> Iterator[Piece]:
-        for example in examples:
-            section = "failing" if example.outcome == "fail" else "passing"
-            place = next(n for n, other in enumerate(self._report.examples) if other is example)
-            yield Piece(section, (place,), partial(self._run, example, size))
-
-    def _run(self, run: Example, size: int) -> str:
-        expected = (run.expected or {}) if self._expected else {}
-        mismatches = (run.mismatches or []) if run.status == "completed" else []
-        known = mismatches if self._expected else []
-        ids = [part for m in known for part in m["path"].split(".") if re.search(r"\d|@", part)]
-        disputed = _needles([ids, [[m.get("expected"), m.get("actual")] for m in known]])
-        wanted = [call["args"] for call in expected.get("effects") or ()]
-        matters = [*disputed, *_needles([expected.get("output"), wanted, run.input])]
-        steps = collapse(run.calls, 1 + size // 400, disputed or matters) if size else []
-        room = max(size, 300)
-        shown = 8 + size // 40
-        return self._macro("run")(
-            run,
-            input=brief(run.input, 2 * room + 200),
-            expected={key: brief(value, 2 * room + 200) for key, value in expected.items()},
-            steps=[
-                (
-                    step,
-                    brief(step.call.args, room, matters),
-                    _answer(step.call, size, matters, disputed),
-                )
-                for step in steps[: shown // 2] + steps[shown // 2 :][-shown // 2 :]
-            ],
-            hidden=max(len(steps) - shown // 2 + -shown // 2, 0),
-            error=run.error and dumps(clip(run.error, room)),
-            output=brief(run.output, room),
-            feedback=run.feedback and dumps(clip(run.feedback, 2 * room)),
-            effects=None if run.effects is None else brief(_effects(run), room),
-            differences=[
-                (m, brief(m.get("expected"), 2 * room), brief(m.get("actual"), 2 * room))
-                for m in mismatches[: 2 + size // 200]
-                if self._expected
-            ],
-            wrong=list(dict.fromkeys(m["on"] for m in mismatches)),
-        )
+        """Plans share their facts, so each is worded once. Holding it keeps its id taken."""
+        if id(fact) not in self._worded:
+            hide = self._redactor.conceal
+            args = None if fact.example_args is None else brief(hide(fact.example_args), 140)
+            result = brief(hide(fact.example_result), 300) if fact.kind == "shape" else None
+            message = " ".join(clip(fact.message, 1400 if fact.kind == "wording" else 900).split())
+            self._worded[id(fact)] = fact, self._macro("fact")(fact, message, args, result)
+        return self._worded[id(fact)][1]
 
 
-def _needles(value: Json) -> list[str]:
-    """The values in there that are distinctive enough to look for in results."""
-    return list(dict.fromkeys(t for v in leaves(value) if 4 <= len(t := str(v)) <= 200))[:16]
+def _runs(runs: list[tuple[int, RunText]], size: int) -> Iterator[Piece]:
+    for place, text in runs:
+        section = "failing" if text.run.outcome == "fail" else "passing"
+        yield Piece(section, (place,), partial(text.at, size))
 
 
-def _answer(call: Call, size: int, matters: list[str], disputed: list[str]) -> str:
-    """A call about a value that was expected, or wrongly produced, gets more room."""
-    about = any(needle in dumps(call.args) for needle in disputed)
-    return brief(call.error or call.result, 4 * size if about else size, matters)
-
-
-def _effects(run: Example) -> list[object]:
-    return [{f"{e['kind']} {e['path']}": e["value"]} for e in run.effects or ()]
+def _boilerplate(examples: list[Example], tool: str) -> set[str]:
+    calls = (call for run in examples for call in run.calls)
+    return boilerplate([call.result for call in calls if call.tool == tool and not call.error][:30])

@@ -4,13 +4,14 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 
 from reviser.assets import REPORTS
 from reviser.project.settings.revision import Privacy
+from reviser.records import Json
 from reviser.revision.reply import BadReply
-from reviser.store import Store, insert
+from reviser.store import Row, Store, insert
 
 _PLACEHOLDER = re.compile(r"REDACTED_[A-Z]+_\d+", re.IGNORECASE)
 _SECRET_KEY = (
@@ -18,7 +19,7 @@ _SECRET_KEY = (
     r"|(?:access|refresh|auth|api|id|session|bearer|bot|oauth|security)[_-]?token)"
     r"|token|pwd|authorization|(?:set-)?cookie|credentials?)"
 )
-_SECRET_HINTS = ("pass", "secret", "key", "token", "pwd", "authorization", "cookie", "credential")
+_SECRET_HINTS = ("passw", "passphrase", "secret", "token", "pwd", "authorization", "cookie", "credential", "_key", "-key", "apikey", "accesskey", "privatekey")  # fmt: skip
 _UNQUOTED = r"""[^\s"'\\&,;()\[\]{}<>`]"""
 # Each pattern comes with words of which a match must hold one: looking for those is far quicker.
 # Where a pattern has a group named `it`, only that is redacted.
@@ -43,6 +44,8 @@ _PHONE = (
     r"|(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|0\d{1,4}[ -]\d{3,4}[ -]?\d{3,4})(?![\w-])",
 )
 _WORD = re.compile(r"(?:\\[nrt])?(\w+)")
+_Namer = Callable[[str, str], str]
+"""Gives what stands in for a value of a kind."""
 
 
 class Redactor:
@@ -55,6 +58,9 @@ class Redactor:
         self._saved = len(self._placeholders)
         fields = "|".join(re.escape(name) for name in settings.fields)
         self._keys = "|".join(filter(None, [_SECRET_KEY * settings.secrets, fields]))
+        self._path = re.compile(
+            rf"""(?:^|[.\["']|\bat )(?:{self._keys or "(?!)"})(?![\w-])""", re.IGNORECASE
+        )
         rules = [("SECRET", *rule) for rule in _SECRETS if settings.secrets]
         rules += [("SECRET", _SECRET_HINTS, _keyed(_SECRET_KEY))] * settings.secrets
         rules += [("FIELD", ("",), _keyed(fields, numbers=True))] * bool(fields)
@@ -63,6 +69,59 @@ class Redactor:
         self._rules = [(kind, hints, re.compile(pattern)) for kind, hints, pattern in rules]
 
     def redact(self, text: str) -> str:
+        return self._replace(text, self._placeholder)
+
+    @property
+    def has_keys(self) -> bool:
+        """Whether any seen run holds a value under a private key."""
+        return bool(self._private_values)
+
+    def names_key(self, text: str) -> bool:
+        """Whether a path in the text goes through a private key."""
+        return self.has_keys and bool(self._path.search(text))
+
+    def conceal(self, value: Json, path: Json = None) -> Json:
+        """The value with a placeholder for all that is under a private key.
+
+        With a private `path`, it is a difference or an effect, whose values lie at that path.
+        """
+        if isinstance(path, str) and self.names_key(path):
+            parts = [key for key in ("expected", "actual", "value") if key in value]
+            return value | {
+                key: self._walk(value[key], self._placeholder, "FIELD") for key in parts
+            }
+        return self._walk(value, self._placeholder) if self.has_keys else value
+
+    def blank(self, value: Json) -> Json:
+        """The value with … for whatever is private, for text that will be taken apart."""
+        return self._walk(value, _ellipsis, text=partial(self._replace, name=_ellipsis))
+
+    def _walk(
+        self, value: Json, name: _Namer, kind: str | None = None, text: Callable[[str], str] = str
+    ) -> Json:
+        if isinstance(value, dict):
+            return {
+                text(key): self._walk(item, name, kind or self._kind(key), text)
+                for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [self._walk(item, name, kind, text) for item in value]
+        if kind and value not in (None, "") and not isinstance(value, bool):
+            return name(str(value), kind)
+        return text(value) if isinstance(value, str) else value
+
+    def _kind(self, key: str) -> str | None:
+        """A branch's operand is named by its source, such as `user["age"]`."""
+        if not self._path.search(key):
+            return None
+        secret = self._settings.secrets and re.search(_SECRET_KEY, key, re.IGNORECASE)
+        return "SECRET" if secret else "FIELD"
+
+    def _placeholder(self, value: str, kind: str) -> str:
+        name = f"REDACTED_{kind}_{len(self._placeholders) + 1}"
+        return self._placeholders.setdefault(value, name)
+
+    def _replace(self, text: str, name: _Namer) -> str:
         spans = list(self._matches(text))
         # What a pattern finds in one place may stand bare in another.
         repeats = _index((text[start:end], kind) for start, end, kind in spans if end - start >= 6)
@@ -70,8 +129,7 @@ class Redactor:
         pieces, at = [], 0
         for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1])):
             if end > at and not _PLACEHOLDER.fullmatch(value := text[max(start, at) : end]):
-                name = f"REDACTED_{kind}_{len(self._placeholders) + 1}"
-                pieces += [text[at:start], self._placeholders.setdefault(value, name)]
+                pieces += [text[at:start], name(value, kind)]
                 at = end
         return "".join([*pieces, text[at:]])
 
@@ -111,21 +169,29 @@ class Redactor:
                         yield start, end, kind
 
     @cached_property
-    def _known(self) -> dict[str, dict[str, str]]:
+    def _private_values(self) -> list[Row]:
         if not self._keys:
-            return {}
+            return []
         parameters = {
             "key": f'(?i)"(?:{self._keys})"\\s*:',
             "path": f'(?i)\\."?(?:{self._keys})"?(?:[.\\[]|$)',
             "secret": f'(?i)\\."?{_SECRET_KEY}"?(?:[.\\[]|$)',
         }
         sql = (REPORTS / "private_values.sql").read_text(encoding="utf-8")
+        return self._store.query(sql, parameters)
+
+    @cached_property
+    def _known(self) -> dict[str, dict[str, str]]:
         return _index(
             (form, "SECRET" if row["secret"] else "FIELD")
-            for row in self._store.query(sql, parameters)
+            for row in self._private_values
             if len(row["value"]) >= (6 if row["secret"] else 3)
             for form in (row["value"], json.dumps(row["value"], ensure_ascii=False)[1:-1])
         )
+
+
+def _ellipsis(value: str, kind: str) -> str:
+    return "…"
 
 
 def _keyed(keys: str, numbers: bool = False) -> str:

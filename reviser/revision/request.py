@@ -35,6 +35,9 @@ class Requests:
         self._settings = workspace.project.config.request
         self.templates = Templates(workspace.project.root)
         self.redactor = Redactor(workspace.store, workspace.project.config.privacy)
+        self._pieces = Pieces(
+            self.templates, workspace.store, self._catalogue, self.redactor, self._settings.expected
+        )
 
     @cached_property
     def system(self) -> str:
@@ -68,9 +71,9 @@ class Requests:
             "fence": fence,
             "replayed": replayed,
         }
-        pieces = Pieces(self.templates, report, self._catalogue, self._settings.expected)
         mentioned = [name for name in self._catalogue if name.rpartition(".")[2] in source]
-        offered = list(pieces if role.traces else pieces.docs(mentioned, 6000))
+        pieces = self._pieces
+        offered = list(pieces.of(report) if role.traces else pieces.docs(mentioned, 6000))
 
         def prompt(sections: Mapping[str, list[str]]) -> str:
             return self.render("revise", **values, sections=defaultdict(list, sections))
@@ -102,6 +105,8 @@ def _pack(pieces: Iterable[Piece], room: int) -> dict[str, list[str]]:
         if room < 40 or misses > 12:
             break
         text, key = piece.text(), (piece.section, piece.place)
+        if text is chosen.get(key):
+            continue
         growth = estimate_tokens(text + "\n") - estimate_tokens(chosen.get(key, ""))
         if growth > room:
             misses += room < 400
@@ -116,4 +121,6 @@ def _pack(pieces: Iterable[Piece], room: int) -> dict[str, list[str]]:
 def _entry(tool: Tool, detail: int) -> str:
     names = ", ".join(tool.parameters.get("properties", ()))
     summary = clip(" ".join(tool.description.split("\n\n")[0].split()), 90)
-    return [tool.name, f"{tool.name}({names})", f"{tool.name}({names}): {summary}"][detail]
+    summary = re.sub(r"…\(\+\d+ chars\)$", "…", summary)
+    entry = [tool.name, f"{tool.name}({names})", f"{tool.name}({names}): {summary}"][detail]
+    return " ".join(entry.split())

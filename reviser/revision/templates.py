@@ -1,7 +1,7 @@
 """Prompt templates: the project's own prompts/ folder first, then the shipped one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from traceback import extract_tb
@@ -14,6 +14,17 @@ from reviser.assets import PROMPTS
 from reviser.errors import InputError, Problem
 
 _PARTS = "parts.md.j2"
+_BREAKS = re.compile("[\\x85\\u2028\\u2029]")
+"""Line breaks that JSON leaves as they are. Trace text must not start a line of its own."""
+_FAULTS = (
+    jinja2.TemplateError,
+    ArithmeticError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+"""What a mistake in a template raises."""
 
 
 class Templates:
@@ -23,40 +34,42 @@ class Templates:
 
     def render(self, name: str, /, **values: object) -> str:
         file = f"{name}.md.j2"
-        with _placed(file):
+        try:
             return self._environment.get_template(file).render(values).strip()
+        except _FAULTS as error:
+            raise _placed(error, file) from None
 
     def macro(self, name: str) -> Callable[..., str]:
         """A macro of parts.md.j2, which words the pieces of a report."""
 
         def call(*args: object, **kwargs: object) -> str:
-            with _placed(_PARTS):
-                if name not in self._parts:
-                    raise jinja2.TemplateError(f"it has no macro `{name}`")
-                return str(self._parts[name](*args, **kwargs)).strip("\n")
+            try:
+                text = str(self._parts[name](*args, **kwargs)).strip("\n")
+            except _FAULTS as error:
+                raise _placed(error, _PARTS) from None
+            return text if text.isascii() else _BREAKS.sub(lambda c: f"\\u{ord(c[0]):04x}", text)
 
         return call
 
     @cached_property
     def _parts(self) -> dict[str, Any]:
-        return vars(self._environment.get_template(_PARTS).module)
+        """A project's own file need hold only the macros that it changes."""
+        shipped, own = (e.get_template(_PARTS) for e in (_environment(None), self._environment))
+        return vars(shipped.module) | vars(own.module)
 
 
-@contextmanager
-def _placed(file: str) -> Iterator[None]:
-    try:
-        yield
-    except jinja2.TemplateError as error:
-        places = [f for f in extract_tb(error.__traceback__) if f.filename.endswith(".j2")]
-        file, line = (Path(places[-1].filename).name, places[-1].lineno) if places else (file, None)
-        cause = "no such template" if isinstance(error, jinja2.TemplateNotFound) else str(error)
-        raise InputError(Problem(cause, f"prompts/{file}", line)) from None
+def _placed(error: Exception, file: str) -> InputError:
+    places = [f for f in extract_tb(error.__traceback__) if f.filename.endswith(".j2")]
+    file, line = (Path(places[-1].filename).name, places[-1].lineno) if places else (file, None)
+    missing = isinstance(error, jinja2.TemplateNotFound)
+    cause = f"there is no template {error}" if missing else str(error)
+    return InputError(Problem(cause, f"prompts/{file}", line))
 
 
 @cache
 def _environment(own: Path | None) -> jinja2.Environment:
     kind = SandboxedEnvironment if own else jinja2.Environment
-    return kind(
+    environment = kind(
         loader=jinja2.FileSystemLoader([own, PROMPTS] if own else PROMPTS),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -64,3 +77,5 @@ def _environment(own: Path | None) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=bool(own),
     )
+    environment.filters["oneline"] = lambda text: " ".join(text.split())
+    return environment

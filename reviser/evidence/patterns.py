@@ -1,0 +1,117 @@
+"""How an expected value follows from what a run was given: a small decision tree.
+
+A split stays only if it makes the description of the cases shorter, counting the bits that it takes
+to state the split itself. So chance, which does not compress, gives no pattern.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import log2
+
+from reviser.evidence.cases import Cases, Cell
+
+_DEPTH = 4
+_MAX_CHOICES = 12
+
+
+@dataclass(frozen=True)
+class Node:
+    counts: Counter[Cell]
+    """The expected values of the cases that get here."""
+    bits: float
+    column: str | None = None
+    ways: list[tuple[str, "Node"]] = field(default_factory=list)
+    """Each condition on the column, and what follows."""
+
+    def lines(self, depth: int = 0) -> Iterator[tuple[int, str, Counter[Cell] | None]]:
+        """Each condition with its depth, and with its expected values if it is the last."""
+        for condition, node in self.ways:
+            yield depth, f"{self.column} {condition}", None if node.ways else node.counts
+            yield from node.lines(depth + 1)
+
+    def columns(self) -> set[str]:
+        return {self.column or "", *(c for _, node in self.ways for c in node.columns())} - {""}
+
+
+def pattern(cases: Cases, target: str) -> Node | None:
+    """A tree that accounts for at least half of what there is to say about this expected value."""
+    labels = cases.expected[target]
+    # A crashed run lacks the results that it never got to.
+    rows = [n for n, run in enumerate(cases.runs) if run.status == "completed"]
+    rows = [n for n in rows if labels[n] is not None]
+    counts = Counter(labels[n] for n in rows)
+    if not 2 <= len(counts) <= _MAX_CHOICES or not cases.given:
+        return None
+    tree = _grow(cases, labels, rows, _DEPTH, log2(len(counts)))
+    return tree if tree.ways and tree.bits <= _bits(counts) / 2 else None
+
+
+def show(cell: Cell) -> str:
+    return "-" if cell is None else cell if isinstance(cell, str) else f"{cell:.15g}"
+
+
+def _bits(counts: Counter[Cell]) -> float:
+    total = counts.total()
+    return sum(count * log2(total / count) for count in counts.values() if count)
+
+
+def _grow(cases: Cases, labels: list[Cell], rows: list[int], depth: int, price: float) -> Node:
+    counts = Counter(labels[n] for n in rows)
+    leaf = Node(counts, _bits(counts) + price * len(counts))
+    if len(counts) == 1 or not depth:
+        return leaf
+    options = []
+    for name, cells in cases.given.items():
+        for cost, parts in _splits(cells, labels, rows):
+            left = sum(_bits(Counter(labels[n] for n in part)) + price for part in parts.values())
+            options.append((cost + left, cost + log2(len(cases.given)), name, parts))
+    if not options:
+        return leaf
+    _, cost, name, parts = min(options, key=lambda option: option[0])
+    ways = [(way, _grow(cases, labels, part, depth - 1, price)) for way, part in parts.items()]
+    bits = cost + sum(node.bits for _, node in ways)
+    return Node(counts, bits, name, ways) if bits < leaf.bits else leaf
+
+
+def _splits(
+    cells: list[Cell], labels: list[Cell], rows: list[int]
+) -> Iterator[tuple[float, dict[str, list[int]]]]:
+    """Ways to part the rows by one column, each with the bits that it takes to state."""
+    groups: dict[Cell, list[int]] = defaultdict(list)
+    for n in rows:
+        groups[cells[n]].append(n)
+    numbers: list[Cell] = [*sorted(v for v in groups if isinstance(v, int | float))]
+    ordered = numbers or [
+        *sorted(v for v in groups if isinstance(v, str) and re.match(r'"\d{4}-\d\d-\d\d', v))
+    ]
+    others = {_is([v]): groups[v] for v in sorted(groups.keys() - ordered, key=show)}
+    if len(ordered) > 1 and len(others) <= 2:
+        low: Counter[Cell] = Counter()
+        high = Counter(labels[n] for value in ordered for n in groups[value])
+        scores = []
+        for value in ordered[:-1]:
+            moved = [labels[n] for n in groups[value]]
+            low.update(moved)
+            high.subtract(moved)
+            scores.append(_bits(low) + _bits(high))
+        cut = scores.index(min(scores)) + 1
+        # Both neighbours are shown: the true threshold lies somewhere between them.
+        below = {f"<= {show(ordered[cut - 1])}": [n for v in ordered[:cut] for n in groups[v]]}
+        above = {f">= {show(ordered[cut])}": [n for v in ordered[cut:] for n in groups[v]]}
+        yield log2(len(scores)), below | above | others
+    if 1 < len(groups) <= _MAX_CHOICES:
+        # Values that all lead to one and the same answer share a line.
+        alike: dict[object, list[Cell]] = defaultdict(list)
+        for value in sorted(groups, key=show):
+            answers = {labels[n] for n in groups[value]}
+            alike[(answers.pop(),) if len(answers) == 1 else value].append(value)
+        yield (
+            len(groups),
+            {_is(some): [n for v in some for n in groups[v]] for some in alike.values()},
+        )
+
+
+def _is(values: list[Cell]) -> str:
+    return "is " + " or ".join("not there" if value is None else show(value) for value in values)

@@ -1,0 +1,206 @@
+"""Each kind of finding, from runs of our own."""
+
+import pytest
+from evidence.helpers import of_kind, only, plan, reports, run, seen
+from kit import Folder
+
+TOOLS = """
+NAMES = ["Ada Byron", "Alan Turing", "Grace Hopper", "Edsger Dijkstra"]
+
+class Office:
+    def __init__(self, state):
+        self.sent = []
+        self.tools = {"orders.get": self.get, "orders.find": self.find, "orders.page": self.page,
+                      "people.get": self.person, "mail.send": self.send}
+
+    def get(self, id: int):
+        if id < 0:
+            raise RuntimeError(f"order {id} not found")
+        return {"total_cents": id * 10, "tier": "gold" if id % 3 == 0 else "plain",
+                "owner": None if id == 4 else {"name": "Ada"}}
+
+    def find(self, count: int):
+        return list(range(count))[:5]
+
+    def page(self, count: int):
+        return {"rows": [count], "next_cursor": "abc" if count > 1 else None}
+
+    def person(self, login: str):
+        if login.isdigit():
+            raise RuntimeError(f"The account of {NAMES[int(login)]} is locked")
+        raise RuntimeError(f"{login} has left")
+
+    def send(self, to: str, text: str = ""):
+        self.sent.append({"to": to, "text": text})
+
+    def snapshot(self):
+        return {"sent": self.sent}
+"""
+GET = 'order = tools.orders.get(id=inputs["id"])'
+MAIL = [{"tool": "mail.send", "args": {"to": "ada", "text": "hi"}}]
+
+
+def ids(numbers, output):
+    return [seen({"id": n}, output=output(n)) for n in numbers]
+
+
+PLANS = {
+    "threshold": (
+        plan(GET, 'if order["total_cents"] >= 50:', '    return "big"', 'return "small"'),
+        ids(range(1, 9), lambda n: "big" if n >= 8 else "small"),
+    ),
+    "confusions": (plan('return "a"'), ids(range(9), lambda n: "abc"[n % 3])),
+    "silent": (plan("return 1"), [seen({}, effects=MAIL)]),
+    "eager": (plan('tools.mail.send(to="ada")'), [seen({}, effects=[])]),
+    "misspoken": (plan('tools.mail.send(to="ada", text="yo")'), [seen({}, effects=MAIL)]),
+    "twice": (
+        plan("for _ in range(2):", '    tools.mail.send(to="ada", text="hi")'),
+        [seen({}, effects=MAIL)],
+    ),
+    "calls": (plan(GET), [seen({"id": 1}, calls=[{"tool": "orders.get", "args": {"id": 2}}])]),
+    "status": (plan("return 1"), [seen({}, status="assumption_failed")]),
+    "gold": (plan(GET, "return 0"), ids(range(1, 16), lambda n: int(n % 3 == 0))),
+    "rush": (
+        plan("return 0"),
+        [seen({"id": n, "rush": n % 2 == 0}, output=int(n % 2 == 0)) for n in range(10)],
+    ),
+    "none": (plan(GET, 'return order["owner"]["name"]'), ids(range(3, 6), lambda n: "Ada")),
+    "empty": (
+        plan('return len(tools.orders.find(count=inputs["id"]))'),
+        ids([0], lambda n: 2),
+    ),
+    "capped": (
+        plan('return len(tools.orders.find(count=inputs["id"]))'),
+        ids([2, 6, 7, 8], lambda n: n),
+    ),
+    "cursor": (
+        plan('return tools.orders.page(count=inputs["id"])["rows"]'),
+        ids([1, 2], lambda n: [1]),
+    ),
+    "hushed": (
+        plan("try:", f"    {GET}", "except RuntimeError:", "    return 0", "return 1"),
+        ids([-1, -2, 1], lambda n: 1),
+    ),
+    "hushed_key": (
+        plan("try:", '    return inputs["gone"]', "except KeyError:", "    return 0"),
+        ids([1], lambda n: 1),
+    ),
+    "dead": (
+        plan(GET, 'if order["tier"] == "GOLD":', "    return 1", "return 0"),
+        ids(range(1, 7), lambda n: int(n % 3 == 0)),
+    ),
+    "cut_short": (
+        plan("for n in [1, 2]:", "    if n == 2:", "        return n", "    1 / 0"),
+        ids([1, 2], lambda n: 2),
+    ),
+    "names": (
+        plan('tools.people.get(login=inputs["id"])'),
+        ids(["0", "1", "2", "3", "alice", "bob", "carol"], lambda n: None),
+    ),
+    "assumes": (plan('assert inputs["id"] < 2, "it is small"'), ids([1, 2, 3], lambda n: None)),
+    "endless": (plan("while True:", "    tools.orders.get(id=1)"), [seen({}, output=1)]),
+    "broken": ("def run(:\n", [seen({}, output=1)]),
+    "blind": (plan("pass"), [seen({}, effects=[{"tool": "orders.get", "args": {"id": -1}}])]),
+    "static": (
+        plan(
+            GET,
+            'if inputs["id"] > 99:',
+            "    tools.order.get(id=1)",
+            '    tools.mail.send(to="ada", txt="hi")',
+            '    return order["total"]',
+        ),
+        ids([1], lambda n: None),
+    ),
+    "sound": (plan(GET, 'return order["tier"]'), ids([1, 2], lambda n: "plain")),
+}
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("office"))
+    folder.write("office.py", TOOLS)
+    folder.configure(tools="office.py:Office", sections="[limits]\ncalls = 5")
+    for name, (source, variants) in PLANS.items():
+        folder.plan(name, source, variants)
+    run(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def found(office):
+    return {name: report.findings for name, report in reports(office).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "line", "runs", "words"),
+    [
+        ("threshold", "wrong_output", 4, 3, 'expected "small", got "big"'),
+        ("threshold", "branch", 3, 4, "true in 3 of 3 failing runs and 1 of 5 others"),
+        ("threshold", "branch", 3, 4, 'in a failing run with order["total_cents"] = '),
+        ("silent", "missing_effect", None, 1, 'expected {"to":"ada","text":"hi"}, got nothing'),
+        ("eager", "extra_effect", None, 1, 'expected nothing, got {"to":"ada"'),
+        ("misspoken", "wrong_effect", 2, 1, 'at sent[].text: expected "hi", got "yo"'),
+        ("twice", "duplicate_write", 3, 1, "mail.send was called 2 times"),
+        ("calls", "wrong_calls", None, 1, "args.id: expected 2, got 1"),
+        ("status", "wrong_status", None, 1, 'expected "assumption_failed", got "completed"'),
+        ("gold", "feature", 2, 5, 'result.tier is "gold" in 5 of 5 failing runs and none of 10'),
+        ("rush", "feature", None, 5, "input.rush is true in 5 of 5"),
+        ("none", "error", 3, 1, "NoneType"),
+        ("none", "empty_result", 2, 1, "orders.get returned null at result.owner"),
+        ("empty", "empty_result", 2, 1, 'orders.find returned [] for {"count":0}'),
+        ("capped", "page_limit", 2, 3, "exactly 5 items"),
+        ("cursor", "page_limit", 2, 1, "next_cursor set"),
+        ("hushed", "swallowed_error", 3, 2, "not found"),
+        ("hushed_key", "swallowed_error", 4, 1, "`except KeyError` caught KeyError"),
+        ("dead", "never_taken", 3, 6, "was never true; it was false with order[\"tier\"] = 'gold'"),
+        ("assumes", "assumption_failed", 2, 2, "it is small"),
+        ("endless", "over_limit", 3, 1, "more than 5 tool calls"),
+        ("broken", "invalid", 1, 1, "SyntaxError"),
+        ("blind", "unmeasurable", None, 1, "cannot be made"),
+        ("static", "unknown_tool", 4, 0, "no tool order.get; did you mean orders.get?"),
+        ("static", "unknown_argument", 5, 0, "no argument txt; did you mean text?"),
+        ("static", "unknown_key", 6, 0, '"total"; did you mean total_cents?'),
+    ],
+)
+def test_finding(found, name, kind, line, runs, words):
+    finding = only(found[name], kind)
+    assert words in finding.message
+    assert (finding.line, finding.runs) == (line, runs)
+    assert len(finding.examples) == min(runs, 3)
+
+
+def test_a_sound_plan_has_no_findings(found):
+    assert found["sound"] == []
+
+
+def test_errors_that_differ_by_a_name_are_one_finding(found):
+    errors = of_kind(found["names"], "error")
+    assert [(f.runs, f.message.split()[-1]) for f in errors] == [(4, "locked"), (3, "left")]
+
+
+def test_each_confusion_of_a_few_answers_is_its_own_finding(office, found):
+    assert sorted((f.message, f.runs) for f in of_kind(found["confusions"], "wrong_output")) == [
+        ('output: expected "b", got "a"', 3),
+        ('output: expected "c", got "a"', 3),
+    ]
+    examples = reports(office, plans=["confusions"])["confusions"].examples
+    assert sorted((e.expected["output"], e.alike) for e in examples[:2]) == [("b", 3), ("c", 3)]
+
+
+def test_a_crash_says_nothing_of_the_branches_it_never_took(found):
+    assert [finding.kind for finding in found["cut_short"]] == ["error"]
+
+
+def test_the_view_agrees_with_the_reports_and_names_real_runs(office, found):
+    rows = office.sql("FROM findings ORDER BY rank")
+    for name, findings in found.items():
+        assert [r["message"] for r in rows if r["plan"] == name] == [f.message for f in findings]
+    plans = {row["run_id"]: row["plan"] for row in office.sql("FROM runs")}
+    assert all(plans[run_id] == row["plan"] for row in rows for run_id in row["examples"])
+
+
+def test_coverage_and_assumptions(office):
+    built = reports(office, plans=["threshold", "assumes"])
+    assert built["threshold"].coverage == {2: 8, 4: 4, 5: 4}
+    (assumption,) = built["assumes"].assumptions
+    assert (assumption.name, assumption.held, assumption.failed) == ("it is small", 1, 2)
