@@ -210,7 +210,7 @@ class LocalPool:
         raise message or InputError(f"reviser.toml: the process that loads the tools {how}")
 
     def _lost(self, worker: Worker, job: Job) -> Run:
-        labelled = bool(job.variant.expect or self._setup.config.scoring.python)
+        labelled = bool(job.variant.expect or self._setup.config.scoring.scorer_of(job.plan))
         run = Run(labelled=labelled, transient=True, started_at=utc_now())
         if worker.timed_out:
             run.status, run.outcome = "over_limit", "fail"

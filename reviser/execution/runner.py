@@ -28,17 +28,17 @@ class Runner:
     def __init__(self, setup: Setup, resources: ExitStack, ask: Ask = no_model) -> None:
         self._ask = ask
         self._config = config = setup.config
-        self._scorer: Scorer | None = None
+        self._scorers: dict[str | None, Scorer] = {}
         problems = []
         try:
             self._tools = Toolbox(setup.root, config.tools, resources)
         except InputError as error:
             problems += error.problems
-        try:
-            if config.scoring.python:
-                self._scorer = load_scorer(setup.root, config.scoring.python)
-        except InputError as error:
-            problems += error.problems
+        for target in sorted(filter(None, {config.scoring.python, *config.scoring.plans.values()})):
+            try:
+                self._scorers[target] = load_scorer(setup.root, target)
+            except InputError as error:
+                problems += error.problems
         if problems:
             raise InputError(*problems)
         self._engine = None
@@ -53,7 +53,8 @@ class Runner:
         self.catalogue = self._tools.catalogue
 
     def run(self, job: Job) -> Run:
-        run = Run(labelled=is_labelled(job.variant, bool(self._scorer)), started_at=utc_now())
+        scorer = self._scorers.get(self._config.scoring.scorer_of(job.plan))
+        run = Run(labelled=is_labelled(job.variant, bool(scorer)), started_at=utc_now())
         start = time.perf_counter()
         ended = False
         try:
@@ -62,7 +63,7 @@ class Runner:
             else:
                 world, before = self._execute(job, run)
                 ended = True
-                self._judge(job.variant, run, world, before)
+                self._judge(job.variant, run, world, before, scorer)
         except (Exception, SystemExit, OverLimit) as error:
             # Whatever fails out here is the world, the recording or the scorer, not the plan.
             run.status = run.status if ended or run.error else "crashed"
@@ -127,7 +128,9 @@ class Runner:
                 return
         steer(session, guard, self._ask)
 
-    def _judge(self, variant: Variant, run: Run, world: World, before: Json) -> None:
+    def _judge(
+        self, variant: Variant, run: Run, world: World, before: Json, scorer: Scorer | None
+    ) -> None:
         if run.outcome == "unmeasurable":
             return None
         fresh: Callable[[], World] = partial(self._tools.rehearsal, variant)
@@ -143,8 +146,8 @@ class Runner:
             if wrong is not None and scoring.repeats(run, wrong, end, fresh, self._leeway):
                 run.outcome = "fail"
                 run.feedback = wrong.get("feedback") or "it repeats a run that was labelled wrong"
-            elif self._scorer:
-                apply_scorer(self._scorer, variant, run)
+            elif scorer:
+                apply_scorer(scorer, variant, run)
             elif wrong is not None and not variant.expect:
                 raise Unrecorded(
                     "it differs from a run labelled wrong, but nothing says what is right"

@@ -24,7 +24,7 @@ def load_scorer(root: Path, target: str) -> Scorer:
     except (Exception, SystemExit) as error:
         raise blame(error, root, file) from None
     if not callable(scorer):
-        cause = f"has no `def {name or 'score'}(variant, run)`, which `scoring.python` needs"
+        cause = f"has no `def {name or 'score'}(variant, run)`, which reviser.toml names"
         raise InputError(Problem(cause, file))
     loaded: Scorer = scorer
     return loaded

@@ -120,10 +120,10 @@ def _notes(project: Project, results: list[PlanVariants], unclassified: list[str
             f"No trace of {_some(names)} has an input, so no variant is unseen. "
             "A plan that reads its inputs will crash on them."
         )
-    if not config.scoring.python and (names := [r.plan for r in results if r.unfixable]):
+    if names := [r.plan for r in results if r.unfixable and not config.scoring.scorer_of(r.plan)]:
         yield (
             f"Runs of {_some(names)} are labelled wrong, but nothing says what is right, so no fix "
-            "of them can be measured. Give their variants an `expect`, or set `scoring.python`."
+            "of them can be measured. Give their variants an `expect`, or the plan a scorer."
         )
     live = [p.name for p in project.plans.values() if any(v.recording is None for v in p.variants)]
     if live and config.tools.live and (config.tools.python or config.tools.mcp):

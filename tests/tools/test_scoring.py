@@ -107,3 +107,18 @@ def test_editing_the_scorer_makes_runs_stale(shop):
         shop.write("judge.py", f"def score(variant, run):\n    return {verdict}\n")
         with open_workspace(shop.root) as workspace:
             assert run_all(workspace).seen.passed == passed
+
+
+def test_a_plans_own_scorer_leaves_the_others_unlabelled(shop):
+    shop.configure(sections='[scoring.plans]\n"th*" = "judge.py:no"\nthird = "judge.py:yes"')
+    shop.write("judge.py", "no = lambda variant, run: False\nyes = lambda variant, run: True\n")
+    for name in ("thank", "third", "other"):
+        shop.plan(name, shop.read("plans/thank/plan.py"), [{"input": {"id": 1}}])
+    with open_workspace(shop.root) as workspace:
+        run_all(workspace)
+    found = shop.sql("SELECT plan, outcome, labelled FROM runs ORDER BY plan")
+    assert [tuple(row.values()) for row in found] == [
+        ("other", "unknown", False),
+        ("thank", "fail", True),
+        ("third", "pass", True),
+    ]

@@ -77,6 +77,8 @@ class Limits(Section):
 @dataclass(frozen=True)
 class Scoring(Section):
     python: str | None = None
+    plans: dict[str, str] = field(default_factory=dict)
+    """Scorers by a plan's name or a glob. The first that fits is used instead of `python`."""
     tolerance: float = 0
     relative_tolerance: float = 0
     ignore: tuple[str, ...] = ()
@@ -85,6 +87,10 @@ class Scoring(Section):
         for name in ("tolerance", "relative_tolerance"):
             if not getattr(self, name) >= 0:
                 raise ValueError(f"`{name}` cannot be negative")
+
+    def scorer_of(self, plan: str) -> str | None:
+        own = (target for glob, target in self.plans.items() if fnmatchcase(plan, glob))
+        return self.plans.get(plan) or next(own, self.python)
 
 
 @dataclass(frozen=True)
