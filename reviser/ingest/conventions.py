@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from reviser.ingest import fields, payloads
 from reviser.ingest.spans import Kind, Span
+from reviser.reading.values import fold
 from reviser.records import Json
 
 Attributes = Mapping[str, Json]
@@ -92,6 +93,8 @@ def interpret(span: Span, events: Sequence[tuple[str, Attributes]] = ()) -> None
         span.output = _any(attributes, _TOOL_OUTPUT + _OUTPUT if is_tool else _OUTPUT)
     if span.output is None:
         span.output = said.get("gen_ai.choice", {}).get("message")
+    if "traceloop.span.kind" in attributes:
+        span.input, span.output = _from_callback(span.input), _from_callback(span.output)
     if is_tool:
         span.input = _from_part(span.input, "tool_call", "arguments")
         span.output = _from_part(span.output, "tool_call_response", "response")
@@ -101,9 +104,9 @@ def interpret(span: Span, events: Sequence[tuple[str, Attributes]] = ()) -> None
 
 
 def _kind(attributes: Attributes, name: str) -> Kind:
-    stated = {str(attributes[key]).strip('"').lower() for key in _KIND_KEYS if key in attributes}
+    stated = {fold(str(attributes[key])) for key in _KIND_KEYS if key in attributes}
     for kind, words in _KINDS.items():
-        if stated.intersection(words.split()):
+        if stated.intersection(map(fold, words.split())):
             return kind
     # Writers from before the operation name was required.
     named = "gen_ai.tool.name" in attributes or name.startswith("execute_tool ")
@@ -119,6 +122,15 @@ def _from_part(value: Json, kind: str, key: str) -> Json:
     match payloads.decode(value):
         case [{"parts": [dict(part)]}] if part.get("type") == kind:
             return part.get(key, part.get("result"))
+    return value
+
+
+def _from_callback(value: Json) -> Json:
+    """OpenLLMetry records all that LangChain passes to a callback, the payload among it."""
+    given = payloads.decode(value)
+    if isinstance(given, dict) and "kwargs" in given and "args" not in given:
+        keys = [key for key in ("inputs", "input_str", "output", "outputs") if key in given]
+        return _any(given, keys) if keys else value
     return value
 
 

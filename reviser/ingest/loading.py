@@ -1,9 +1,11 @@
 """`ingest`: read traces, and store them in batches while the next ones are read."""
 
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
@@ -18,7 +20,7 @@ from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
 from reviser.store import Store
 
-BATCH_BYTES = 48 * 2**20
+BATCH_BYTES = 96 * 2**20
 """Of rows in one transaction. It bounds the memory, and how long readers wait."""
 _ROW_BYTES = 500
 
@@ -32,6 +34,8 @@ def ingest(
         given = getattr(options, name)
         if given is not None and not (given.strip() and given.isprintable()):
             raise InputError(f"--{name} needs a name (got {given!r})")
+    if options.version and not all(options.version.split("=")):
+        raise InputError(f"--version takes ID or THEIRS=ID (got {options.version!r})")
     if options.pass_at is not None and not options.outcome_from:
         raise InputError("--pass-at needs --outcome-from, to say which score it applies to")
     sources = find_sources(paths, store.path.parents[1])
@@ -102,13 +106,27 @@ class _Reading:
         return sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
 
 
+@contextmanager
+def _second_thread() -> Iterator[ThreadPoolExecutor]:
+    """DuckDB works without the interpreter's lock, so a thread can store while another reads.
+
+    It takes the lock back hundreds of times a batch, though, and by default waits 5 ms each time.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            yield thread
+    finally:
+        sys.setswitchinterval(usual)
+
+
 def _batch_by_batch(store: Store, reading: _Reading, writer: Writer) -> None:
     def commit(batch: list[Row]) -> None:
         with store.write() as con:
             writer.write(con, batch)
 
-    # DuckDB works without the interpreter's lock, so a thread is enough to overlap the two.
-    with ThreadPoolExecutor(1) as thread:
+    with _second_thread() as thread:
         pending: Future[None] | None = None
         for batch in reading.batches():
             if pending:
@@ -162,8 +180,15 @@ def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
         yield f"the project has no plan named {_listed(Counter(sorted(strangers)))}"
     if maker.unknown_versions:
         yield (
-            f"{maker.unknown_versions.total()} runs name a version that is not stored "
-            f"({_listed(maker.unknown_versions)}), so they do not count against the current one"
+            f"the version of {counted(maker.unknown_versions.total(), 'run')} is not stored "
+            f"({_listed(maker.unknown_versions)}), so they do not count against the current one. "
+            "If they should, repeat the command with --version THEIRS=current --replace"
+        )
+    if maker.undated:
+        yield (
+            f"with no version and no time, {counted(maker.undated, 'run')} of plans that have "
+            "changed count as the current version's. If they are older, repeat the command with "
+            "--version ID"
         )
     if maker.options.outcome_from and not maker.judged:
         yield f"no run has a value for `{maker.options.outcome_from}`"

@@ -13,7 +13,10 @@ class IngestOptions:
     plan_from: str | None = None
     """The attribute, column or dotted path that holds the plan's name."""
     version: str | None = None
-    """The version of runs that state none: its id, the start of that, or `current`."""
+    """The version of runs that state none: its id, the start of that, or `current`.
+
+    With `THEIRS=` before it: the version of the runs that state THEIRS, such as a release number.
+    """
     version_from: str | None = None
     outcome_from: str | None = None
     """The score, attribute or column that says whether a run was right."""

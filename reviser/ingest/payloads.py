@@ -55,6 +55,8 @@ def inside(value: Json, key: str) -> Json:
 def arguments(value: Json) -> Json:
     """Decoded, and out of the `args` and `kwargs` that a decorator records."""
     value = decode(value)
+    if isinstance(value, dict) and value.get("type") == "tool_call" and "args" in value:
+        return value["args"]  # LangChain passes a tool the model's whole request
     if not isinstance(value, dict) or not isinstance(value.get("kwargs"), dict):
         return value
     if not isinstance(positional := value.get("args", None if len(value) > 1 else []), list):
@@ -96,6 +98,8 @@ def result(value: Json) -> tuple[Json, bool]:
             value = value["kwargs"]
         elif "content" in value and ("tool_call_id" in value or "toolUseId" in value):
             flagged, value = value.get("status") == "error", value["content"]
+        elif "raw_output" in value and "tool_name" in value:  # LlamaIndex's
+            flagged, value = bool(value.get("is_error")), value["raw_output"]
         elif _is_mcp_result(value):
             flagged = bool(value.get("isError") or value.get("is_error"))
             value = value.get("structuredContent") or value["content"]
@@ -118,12 +122,18 @@ def tool_call(
     value, flagged = result(output)
     call = TraceCall(tool, arguments(args), value, duration_ms=duration_ms)
     if isinstance(error, str) and error:
-        call.error = error
+        call.error = without_traceback(error)
     elif error or flagged:
         call.error = (_failure(value) or error_text(value) or "error")[:_ERROR_LENGTH]
     elif found := _failure(value):
         call.error, call.error_inferred = found[:_ERROR_LENGTH], True
     return call
+
+
+def without_traceback(error: str) -> str:
+    """Tracers append one to the message, and its paths would make equal errors differ."""
+    message, found, frames = error.partition(_TRACEBACK)
+    return message.strip() or frames.strip().rpartition("\n")[2] or error if found else error
 
 
 def _failure(value: Json) -> str | None:

@@ -109,13 +109,46 @@ class Reader:
                         else:
                             yield Located(part, name, line)
                     return
-            inner = _contents(value, self.options.format)
+            inner = self._contents(value)
         except Exception as error:
             yield Problem(_cause(error), name, line)
             return
         scope = object()
         for item in inner:
             yield from self._record(Record(line, item), name, scope)
+
+    def _contents(self, value: Json) -> list[Json]:
+        """The records inside a list or an envelope."""
+        if isinstance(value, list) and value and isinstance(value[0], dict | list):
+            return value
+        if not isinstance(value, dict):
+            raise ValueError(f"the record should be an object (got {value!r:.60})")
+        if "plan" in map(fold, value) and not self.options.format:
+            raise ValueError("`calls` is missing; give [] for a run that made none")
+        if found := list(self._nested(value, depth=4)):
+            return found
+        for key, item in value.items():  # an empty page, or records that each have a fault
+            if fold(key) in _ENVELOPES and isinstance(item, list):
+                return item
+        known = self.options.format or ", ".join(BUILT_IN)
+        listed = ", ".join(list(value)[:8]) or "none"
+        raise ValueError(f"not a trace in a known format ({known}); its keys are {listed:.200}")
+
+    def _nested(self, holder: dict[str, Json], depth: int) -> Iterator[Json]:
+        """Records, and lists of them, under any keys."""
+        for value in holder.values():
+            if isinstance(value, list):
+                if any(self._is_record(item) for item in value[:10]):
+                    yield from value
+            elif self._is_record(value):
+                yield value
+            elif isinstance(value, dict) and depth:
+                yield from self._nested(value, depth - 1)
+
+    def _is_record(self, value: Json) -> bool:
+        if isinstance(value, list):  # such as one conversation
+            return bool(value) and self._is_record(value[0])
+        return isinstance(value, dict) and bool(self._format_of(self._mapped(value)))
 
     def _keep(self, piece: Piece, name: str, line: int, scope: object) -> None:
         groups = self._shared if piece.across_files else self._groups
@@ -124,27 +157,6 @@ class Reader:
             groups[key] = _Group(piece, name, line)
         groups[key].values.append(piece.value)
         groups[key].spoiled |= bool(piece.problem)
-
-
-def _contents(value: Json, chosen: str | None) -> list[Json]:
-    """The records inside a list or an envelope."""
-    if isinstance(value, list) and value and isinstance(value[0], dict | list):
-        return value
-    if not isinstance(value, dict):
-        raise ValueError(f"the record should be an object (got {value!r:.60})")
-    keys = {fold(key) for key in value}
-    if "plan" in keys and not chosen:
-        raise ValueError("`calls` is missing; give [] for a run that made none")
-    lists = [item for item in value.values() if isinstance(item, list)]
-    for key, item in value.items():
-        wraps = fold(key) in _ENVELOPES or (len(lists) == 1 and item and len(value) <= 3)
-        if wraps and isinstance(item, list) and all(isinstance(each, dict) for each in item):
-            return item
-        if isinstance(item, dict) and item and len(value) == 1:
-            return [item]
-    known = chosen or ", ".join(BUILT_IN)
-    listed = ", ".join(list(value)[:8]) or "none"
-    raise ValueError(f"not a trace in a known format ({known}); its keys are {listed:.200}")
 
 
 def _is_paged(record: dict[str, Json]) -> bool:

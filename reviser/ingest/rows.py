@@ -1,6 +1,7 @@
 """From a trace to its row: its plan, version, split and fingerprint."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +13,13 @@ from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Located
 from reviser.ingest.trace import Found, Trace
 from reviser.reading.times import utc
-from reviser.records import input_key, split_of
+from reviser.records import Json, input_key
 from reviser.store import Store
 
 UNNAMED = "unnamed"
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+_MAY_BE_REAL = re.compile(rb"[:,\[]-?\d+[.eE]")
 
 
 class Row(msgspec.Struct, gc=False):
@@ -49,18 +51,30 @@ class _Version(NamedTuple):
     current: bool
 
 
+def quick_input_key(value: Json) -> str:
+    """`input_key`, in a third of the time where msgspec's text is canonical: with no floats."""
+    text = _encode_sorted([value])
+    return input_key(value) if _MAY_BE_REAL.search(text) else hashlib.sha256(text).hexdigest()[:16]
+
+
 class RowMaker:
     def __init__(self, store: Store, options: IngestOptions) -> None:
         self.options = options
         self.unknown_versions: Counter[str] = Counter()
         self.judged = 0
         """How many runs had the value that `outcome_from` names."""
+        self.undated = 0
+        """How many runs of a plan that has changed have neither a version nor a time."""
+        self._theirs, _, self._ours = (options.version or "").rpartition("=")
+        self._changed: set[str] = set()
         self._repeats: dict[str, int] = {}
         self._file = ""
         self._versions: dict[str, list[_Version]] = defaultdict(list)
         if store.path.exists():
             for row in store.query("SELECT plan, version, current FROM versions"):
                 self._versions[row["plan"]].append(_Version(row["version"], row["current"]))
+            changed = store.query("SELECT plan FROM _plans WHERE since IS NOT NULL")
+            self._changed = {row["plan"] for row in changed}
 
     @property
     def plans(self) -> set[str]:
@@ -72,6 +86,7 @@ class RowMaker:
         found, file, line = located
         trace = found if isinstance(found, Trace) else found.trace
         stated, trace.plan = trace.plan, None
+        trace.run_id = trace.run_id and (trace.run_id.strip() or None)
         if trace.started_at:
             trace.started_at = utc(trace.started_at)
         # Taken before any option applies, and without the plan: it identifies the record alone.
@@ -86,19 +101,19 @@ class RowMaker:
         stated = self.options.plan or (stated and stated.strip())
         if not (plan := stated or guess):
             raise ValueError("`plan` is missing; add it, or give --plan NAME")
-        version = trace.version or self.options.version
+        version = self._version(trace, plan)
         status, outcome, labelled = trace.verdict()
         run_id = trace.run_id or fingerprint
-        key = input_key(trace.input)
+        key = quick_input_key(trace.input)
         return Row(
             run_id,
             run_id,
             plan,
             not stated,
             distinction is not None,
-            version and self._resolved(plan, version),
+            version,
             fingerprint,
-            "seen" if key[0] < "8" else split_of(trace.input),
+            "seen" if key[0] < "8" or trace.input in (None, {}) else "unseen",  # as `split_of`
             key,
             status,
             outcome,
@@ -141,6 +156,14 @@ class RowMaker:
             if not stated and not options.plan:
                 raise ValueError(f"the run has no `{path}` to take its plan from")
         return stated
+
+    def _version(self, trace: Trace, plan: str) -> str | None:
+        """`--version ID` is for runs that state none, `THEIRS=ID` for those that state THEIRS."""
+        given = trace.version or ""
+        if given := (self._ours if given == self._theirs else given):
+            return self._resolved(plan, given)
+        self.undated += plan in self._changed and not trace.started_at
+        return None
 
     def _resolved(self, plan: str, given: str) -> str:
         known = self._versions.get(plan, ())

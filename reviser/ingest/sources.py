@@ -30,7 +30,8 @@ class Source(NamedTuple):
 
 def find_sources(given: Sequence[str | Path], root: Path) -> list[Source]:
     """Each file once, named from the project folder if it is inside it."""
-    sources, problems = {}, []
+    sources: dict[str, Path | None] = {}
+    problems = []
     for text in map(str, given):
         if text == "-":
             sources["<stdin>"] = None

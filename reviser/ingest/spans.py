@@ -25,6 +25,8 @@ _NAME_KEYS = (
     "agent.name",
 )
 _LONGEST_ATTRIBUTE = 1000
+WHOLE_TRACE = "(trace)"
+"""The id of a span that stands for the trace itself. With no kind, it only brings scores."""
 
 
 @dataclass(slots=True)
@@ -75,6 +77,8 @@ def _assemble(pieces: Sequence[tuple[str, Span]]) -> Iterator[Found]:
     spans: dict[str, Span] = {}
     for _, span in pieces:
         _merge(spans.setdefault(span.id, span), span)
+    if all(span.id == WHOLE_TRACE and span.kind is None for span in spans.values()):
+        raise ValueError("this scores a trace that was not read with it; use `reviser label`")
     in_time = sorted(spans.values(), key=lambda span: span.start or datetime.max)
     tools = [span for span in in_time if span.kind == "tool" and not _is_echo(span, spans)]
     depths = _depths(spans)
@@ -101,7 +105,7 @@ def _assemble(pieces: Sequence[tuple[str, Span]]) -> Iterator[Found]:
         duration_ms=fields.between(min(starts, default=None), max(ends, default=None)),
         input=_first([span.input for span in outer + models]),
         output=None if failed else _first([span.output for span in heads + models[::-1]]),
-        error=fields.error_text(failed.error) if failed else None,
+        error=payloads.without_traceback(fields.error_text(failed.error) or "") if failed else None,
         scores={k: v for span in reversed(frame) for k, v in span.scores.items()} or None,
         feedback=_first([span.feedback for span in frame]),
     )
@@ -118,7 +122,9 @@ def _merge(kept: Span, other: Span) -> None:
     if kept is not other:
         for name in Span.__slots__:
             value = getattr(kept, name)
-            if value is None or (value == {} and getattr(other, name) is not None):
+            if name in ("attributes", "scores"):
+                setattr(kept, name, getattr(other, name) | value)
+            elif value is None or (value == {} and getattr(other, name) is not None):
                 setattr(kept, name, getattr(other, name))
 
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from reviser.ingest import payloads
+from reviser.ingest.fields import Fields
 from reviser.ingest.trace import TraceCall
+from reviser.reading.values import fold
 from reviser.records import Json
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
@@ -52,7 +54,7 @@ def role_of(message: Json) -> str | None:
     role = message.get("role") or message.get("type") if isinstance(message, dict) else None
     if not isinstance(role, str):
         return None
-    role = _ROLES.get(role.lower(), role.lower())
+    role = _ROLES.get(fold(role), fold(role))
     return role if role in ("system", "developer", "user", "assistant", "tool") else None
 
 
@@ -76,7 +78,11 @@ def said(value: Json, role: str) -> Json:
     if isinstance(value, dict):
         if "model" in value or len(value) == 1:
             messages = value.get("messages") or value.get("contents")
-        messages = messages or [value.get("content")]
+            if not messages and role == "assistant":  # one of OpenAI's responses
+                choices = Fields(value).each("choices")
+                messages = value.get("output") or [choice.get("message") for choice in choices]
+        if not messages or not isinstance(messages, list):
+            messages = [value, value.get("content")]
     if isinstance(messages, list) and (found := texts(messages, role)):
         return payloads.decode(found[-1])
     return value

@@ -17,6 +17,7 @@ from reviser.records import utc_now
 from reviser.store.database import Connection
 
 _LOAD = Path(__file__).with_name("load.sql").read_text(encoding="utf-8")
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 @dataclass
@@ -51,9 +52,19 @@ class Writer:
         """With `replace`: the runs that this command has read, which it must not also replace."""
 
     def write(self, con: Connection, rows: Sequence[Row]) -> None:
+        ids = [row.given_id for row in rows]
+        found = stored.find(con, ids)
+        new = self._settle(con, rows, found) if found or len(set(ids)) < len(ids) else rows
+        if self._replace:
+            self._met.update(row.run_id for row in new)
+        if new:
+            self._load(con, new)
+
+    def _settle(self, con: Connection, rows: Sequence[Row], found: list[Stored]) -> list[Row]:
+        """The rows to store, once those that share an id have been told apart."""
         known: dict[str | None, list[Stored | Row]] = {}
         taken = set()
-        for run in stored.find(con, [row.given_id for row in rows]):
+        for run in found:
             known.setdefault(run.given_id, []).append(run)
             taken.add(run.run_id)
         new, amended, replaced = [], list[Stored](), list[str]()
@@ -68,14 +79,11 @@ class Writer:
             taken.add(row.run_id)
             namesakes.append(row)
             new.append(row)
-        if self._replace:
-            self._met.update(row.run_id for row in new)
         stored.remove(con, replaced)
         stored.amend(con, amended)
         self.done.updated += len(amended)
         self.done.replaced += len(replaced)
-        if new:
-            self._load(con, new)
+        return new
 
     def _is_new(
         self, row: Row, namesakes: list[Stored | Row], amended: list[Stored], replaced: list[str]
@@ -134,9 +142,11 @@ class Writer:
         return before != msgspec.structs.astuple(run)
 
     def _load(self, con: Connection, rows: Sequence[Row]) -> None:
-        self._spool.write_bytes(msgspec.json.Encoder().encode_lines(rows))
-        longest = max(len(row.trace) for row in rows)
-        settings = {"spool": str(self._spool), "now": self._now, "longest": 2**22 + 3 * longest}
+        longest = 2**22
+        with self._spool.open("wb") as spool:
+            for start in range(0, len(rows), 1000):
+                longest = max(longest, spool.write(_encode_lines(rows[start : start + 1000])))
+        settings = {"spool": str(self._spool), "now": self._now, "longest": longest}
         for name, value in settings.items():
             con.execute(f"SET VARIABLE {name} = ?", [value])
         con.execute(_LOAD)

@@ -12,8 +12,8 @@ from reviser.reading.text import NOT_UTF8, UNDECODED, open_bytes, open_text
 from reviser.records import Json
 
 _CHUNK = 2**16
-# Between records: spaces, commas, and the marks that joining files or old editors leave.
-_GAP = re.compile(r"[\s,\ufeff\u200b\x1a]*")
+# Between records: spaces, commas, and what joining files, old editors or a chat window leave.
+_GAP = re.compile(r"(?:[\s,\ufeff\u200b\x1a]++|```\w*)*+")
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*[{\[]")
 _INDENT = re.compile(r"[ \t]*")
 

@@ -93,7 +93,7 @@ def _csv(text: IO[str], name: str, above: int, mark: str) -> Iterator[Record | P
             lost = f"; lines {line} to {read} were not read" if read > line else ""
             yield Problem(f"not valid CSV ({error}); check its quotes{lost}", name, line)
             continue
-        if not any(cells) or cells == header:
+        if not any(cells) or cells == header or cells == ["```"]:
             continue
         if any(cells[width:]):
             cause = f"{len(cells)} cells under {width} columns; quote cells that hold {mark!r}"

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -75,7 +76,7 @@ def too_deep(value: Json) -> bool:
 @lru_cache(maxsize=4096)
 def fold(key: str) -> str:
     """What `run_id`, `runId` and `Run ID` have in common."""
-    return re.sub(r"[\W_]+", "", key).lower()
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", key)).lower()
 
 
 def respell(record: Json, names: Iterable[str] | Mapping[str, str]) -> Json:

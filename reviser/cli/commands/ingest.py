@@ -21,7 +21,8 @@ def ingest(
     plan: Annotated[str | None, _naming("NAME", "The plan of every run.")] = None,
     plan_from: Annotated[str | None, _naming("KEY", "The attribute that names the plan.")] = None,
     version: Annotated[
-        str | None, _naming("ID", "The version of runs that state none, or current.")
+        str | None,
+        _naming("[THEIRS=]ID", "The version, or current, of runs that state none (or THEIRS)."),
     ] = None,
     version_from: Annotated[
         str | None, _naming("KEY", "The attribute that holds the version.")

@@ -6,6 +6,7 @@ from reviser.ingest import fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.spans import Kind, Span, flatten
 from reviser.ingest.trace import Piece
+from reviser.reading.values import fold
 from reviser.records import Json
 
 _KINDS: dict[str, Kind] = {"tool": "tool", "llm": "model", "chain": "other"}
@@ -36,11 +37,11 @@ def _runs(run: Fields, trace_id: str | None, parent: str | None) -> Iterator[Pie
         own,
         parent,
         run("name") and str(run("name")),
-        _KINDS.get(str(run("run_type")).lower()),
+        _KINDS.get(fold(str(run("run_type")))),
         fields.time_if_any(run("start_time")),
         fields.time_if_any(run("end_time")),
         _inputs(payloads.decode(run("inputs"))),
-        payloads.inside(run("outputs"), "output"),
+        payloads.inside(run("outputs") or None, "output"),
         fields.error_text(run("error")) or run("status") == "error" or None,
         {key: run(key) for key in ("name", "session_name", "session_id")}
         | flatten(metadata)

@@ -60,7 +60,8 @@ def _found(record: dict[str, Json], messages: list[Json], record_id: Json) -> Fo
     )
     if isinstance(plan := given("plan") or given.child("metadata")("plan"), str):
         trace.plan = plan
-    if isinstance(reward := given("reward"), int | float):
+    reward = given("reward") if "reward" in given else given.child("reward_info")("reward")
+    if isinstance(reward, int | float):
         trace.scores = {"reward": float(reward)}
         trace.outcome = fields.judge(reward, None) if reward in (0, 1) else None
     return Found(trace, record, distinction=messages)

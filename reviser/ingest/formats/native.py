@@ -28,7 +28,9 @@ def shortcut(line: str) -> Trace | None:
 
 
 def recognises(record: dict[str, Json]) -> bool:
-    return "calls" in Fields(record)
+    """Other formats may count their calls under the same key."""
+    given = Fields(record)
+    return "calls" in given and ("plan" in given or not isinstance(given("calls"), int))
 
 
 def read(record: dict[str, Json]) -> Iterator[Found]:

@@ -16,6 +16,8 @@ def follow(message: dict[str, Json], transcript: Transcript) -> None:
         transcript.call(call("id", "call_id"), name, function("arguments", "args", "input"))
     if role_of(message) == "tool":
         ids = given("tool_call_ids") or [given("tool_call_id", "call_id")]
+        if transcript.is_waiting(given("id")) and not ids[0]:
+            ids = [given("id")]
         failed = bool(given("error", "is_error")) or given("status") == "error"
         output = message.get("content", given("content"))
         transcript.answer(ids[0], output or given("error") or output, failed, given("name"))

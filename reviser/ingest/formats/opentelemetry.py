@@ -10,6 +10,7 @@ from reviser.ingest import conventions, fields, payloads
 from reviser.ingest.fields import Fields
 from reviser.ingest.spans import Span, flatten
 from reviser.ingest.trace import Piece
+from reviser.reading.values import fold
 from reviser.records import Json
 
 _BATCHES = ("resource_spans", "batches")
@@ -63,6 +64,8 @@ def _spans(record: dict[str, Json], resource: dict[str, Json], trace_id: Json) -
             {k[11:]: payloads.decode(v) for k, v in record.items() if k[:11] == "attributes."}
         )
     )
+    if service := given.child("local_endpoint")("service_name") or given("service_name"):
+        attributes.setdefault("service.name", service)
     if scope := given.child("scope", "instrumentation_scope")("name"):
         attributes["otel.scope.name"] = scope
     if kind := given("span_kind"):  # Phoenix lifts it out of the attributes
@@ -71,7 +74,8 @@ def _spans(record: dict[str, Json], resource: dict[str, Json], trace_id: Json) -
     span = Span(span_id, _id(_parent(given), 16), name and str(name), attributes=attributes)
     span.start, span.end = _times(given)
     span.error = _status(given, attributes)
-    conventions.interpret(span, [_event(e) for e in given.each("events", "span_events", "logs")])
+    events = given.each("events", "span_events", "logs", "annotations")
+    conventions.interpret(span, [_event(event) for event in events])
     yield span.piece(trace_id)
     for child in given.each("child_spans", "children"):
         yield from _spans({"parent_id": own} | child, resource, trace_id)
@@ -105,7 +109,7 @@ def _times(span: Fields) -> tuple[datetime | None, datetime | None]:
 
     start = time(span("start_time_unix_nano", "start_time", "timestamp"))
     end = time(span("end_time_unix_nano", "end_time"))
-    length = span("duration")
+    length = payloads.decode(span("duration"))
     if start and not end and isinstance(length, int | float):
         # Microseconds, except in the tables that the collector writes to ClickHouse.
         end = start + timedelta(microseconds=length / (1000 if "span_name" in span else 1))
@@ -115,16 +119,20 @@ def _times(span: Fields) -> tuple[datetime | None, datetime | None]:
 def _status(span: Fields, attributes: dict[str, Json]) -> str | bool | None:
     status = span.child("status")
     code = status("code", "status_code") or span("status_code", "status")
-    code = str(code or attributes.get("otel.status_code")).upper()
+    code = fold(str(code or attributes.get("otel.status_code")).removesuffix(".0"))
     tag = attributes.get("error")
-    if not (code == "2" or code.endswith("ERROR") or tag in (True, "true")):
+    said = tag if "local_endpoint" in span else None  # Zipkin's tag holds the message
+    if not (code == "2" or code.endswith("error") or tag in (True, "true") or said is not None):
         return None
     message = status("message", "description") or span("status_message")
+    message = message or (said != "true" and said)
     return fields.error_text(message or attributes.get("otel.status_description")) or True
 
 
 def _event(record: dict[str, Json]) -> tuple[str, dict[str, Json]]:
     given = Fields(record)
+    if isinstance(named := payloads.decode(given("value")), dict) and len(named) == 1:  # Zipkin's
+        return next((name, _attributes(inner)) for name, inner in named.items())
     attributes = _attributes(given("attributes", "fields"))
     return str(given("name", "event_name") or attributes.get("event")), attributes
 

@@ -1,6 +1,7 @@
 """Flat tables of one call a row, from CSV, Parquet or JSON."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from reviser.ingest import fields, payloads
@@ -29,6 +30,7 @@ COLUMNS: dict[str, tuple[Callable[[Json], Json], tuple[str, ...]]] = {
     "outcome": (fields.outcome, ()),
     "feedback": (fields.text, ()),
 }
+_OF_A_RUN = ("plan", "input", "output", "run_error", "outcome")
 _FAILED = ("error", "failed", "failure", "fail", "timeout")
 
 
@@ -87,9 +89,13 @@ def _assemble(rows: Sequence[_Row]) -> Iterator[Found]:
 
 def _run(plan: str | None, rows: list[_Row]) -> Found:
     steps = [row.values for row in rows if row.values["tool"]]
+    if not steps and all(_first(rows, field) is None for field in _OF_A_RUN):
+        raise ValueError(
+            f"`tool` is empty, and nothing else makes {_first(rows, 'run_id')!r} a run"
+        )
     for key in ("started_at", "seq"):
         if all(step.get(key) is not None for step in steps):
-            steps.sort(key=lambda step: step[key])
+            steps.sort(key=itemgetter(key))
     # A table with no column for a call's arguments or result means these by `input` and `output`.
     args = "args" if any("args" in row.values for row in rows) else "input"
     result = "result" if any("result" in row.values for row in rows) else "output"
