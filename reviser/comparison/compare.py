@@ -51,6 +51,8 @@ class Comparison:
     spend: dict[str, Json]
     """The `calls`, `input_tokens`, `output_tokens` and `cost` behind these revisions."""
     pairs: list[Pair]
+    noise: bool = False
+    """Whether both sides are the same version, run twice."""
 
     @property
     def regressions(self) -> list[Pair]:
@@ -105,7 +107,7 @@ def noise(workspace: Workspace, names: Sequence[str] | None = None) -> Compariso
         for job, one, other in zip(jobs, first, second, strict=True)
     ]
     changes = [Change(plan, plan.source, plan.source) for plan in plans]
-    return _summarise(workspace.store, changes, changes, pairs, [])
+    return replace(_summarise(workspace.store, changes, changes, pairs, []), noise=True)
 
 
 def _held_back(change: Change) -> bool:

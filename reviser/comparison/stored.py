@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reviser.comparison.compare import Comparison, _summarise
-from reviser.records import Plan, digest
+from reviser.records import Plan
 from reviser.records.pairs import Pair, Verdict
 from reviser.revision.decisions import Revision, standing
 from reviser.revision.versions import Change
@@ -13,9 +13,9 @@ from reviser.store import Row, Store, rows
 from reviser.store.plans import sources
 
 _RUNS = """SELECT run_id, status, outcome, labelled, error,
-    CASE outcome WHEN 'unknown' THEN effects END AS effects,
+    CASE outcome WHEN 'unknown' THEN behaviour END AS effects,
     (scores->>'orchestration')::DOUBLE AS orchestration
-FROM runs WHERE run_id IN (SELECT unnest([before_run, after_run]) FROM comparisons)"""
+FROM _runs WHERE run_id IN (SELECT unnest([before_run, after_run]) FROM comparisons)"""
 
 
 def stored_comparison(store: Store, plans: Sequence[str]) -> Comparison | None:
@@ -23,7 +23,7 @@ def stored_comparison(store: Store, plans: Sequence[str]) -> Comparison | None:
     with store.read() as con:
         sql = "FROM comparisons WHERE plan IN (SELECT unnest(?::VARCHAR[])) ORDER BY plan, variant"
         found = rows(con, sql, [list(plans)])
-        verdicts = {row["run_id"]: _verdict(row) for row in rows(con, _RUNS)}
+        verdicts = {row["run_id"]: Verdict(**row) for row in rows(con, _RUNS)}
     if not found:
         return None
     pairs = [
@@ -42,10 +42,6 @@ def stored_comparison(store: Store, plans: Sequence[str]) -> Comparison | None:
         offered = revision and revision.version
         proposed.append(replace(change, after=known[name, offered]) if offered else change)
     return _summarise(store, changes, proposed, pairs, [])
-
-
-def _verdict(row: Row) -> Verdict:
-    return replace(Verdict(**row), effects=digest(row["effects"]))
 
 
 def _about(revision: Revision, compared: Row) -> bool:

@@ -50,7 +50,12 @@ def splits(pairs: Sequence[Pair]) -> Splits:
 
 
 def tally(pairs: Sequence[Pair]) -> Tally:
-    counted = [pair for pair in pairs if pair.change not in ("lost", "unmeasurable")]
+    """A variant that only the new version cannot measure keeps its old verdict.
+
+    Leaving it out would shrink the denominator, and so let a revision gain by being unmeasurable.
+    If it passed before, the interval reaches down to what the gain would be if it were broken.
+    """
+    counted = [pair for pair in pairs if pair.change != "unmeasurable"]
     by_plan: dict[str, Counter[str]] = defaultdict(Counter)
     for pair in counted:
         by_plan[pair.plan][pair.change] += 1
@@ -60,6 +65,9 @@ def tally(pairs: Sequence[Pair]) -> Tally:
     # The same version on both sides is the same runs, whose gain is exactly nothing.
     unchanged = all(pair.before.run_id == pair.after.run_id for pair in counted)
     low, high = (0.0, 0.0) if unchanged else interval(plans)
+    if any(seen["lost"] for seen in by_plan.values()):
+        worst = [Counts(s.total(), s["fixed"], s["broken"] + s["lost"]) for s in by_plan.values()]
+        low = min(low, interval(worst)[0])
     return Tally(
         runs=len(counted),
         before=before,
@@ -79,7 +87,11 @@ def tally(pairs: Sequence[Pair]) -> Tally:
 
 
 def _orchestration(pairs: Sequence[Pair]) -> dict[str, float] | None:
-    scores = [(p.before.orchestration, p.after.orchestration) for p in pairs]
+    scores = [
+        (p.before.orchestration, p.after.orchestration)
+        for p in pairs
+        if p.after.outcome != "unmeasurable"
+    ]
     both = [(old or 0.0, new or 0.0) for old, new in scores if (old, new) != (None, None)]
     if not both:
         return None

@@ -11,12 +11,12 @@ from reviser.execution.environment import Environment, new_environment, stored_e
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.pool import Pool, Result
 from reviser.progress import progress
-from reviser.records import Catalogue, Json, digest, dumps, input_key, utc_now
+from reviser.records import Catalogue, Json, dumps, input_key, utc_now
 from reviser.records.pairs import Verdict, majority
 from reviser.store import Connection, Store, insert
 
 _FLUSH_SECONDS = 2.0
-_VERDICT = "run_id, status, outcome, labelled, effects, scores, error"
+_VERDICT = "run_id, status, outcome, labelled, behaviour, scores, error"
 _AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 
@@ -163,7 +163,7 @@ def _row(job: Job, environment: int) -> dict[str, Json]:
 
 
 def _verdict(row: dict[str, Json]) -> Verdict:
-    effects = None if row["outcome"] != "unknown" else digest(row["effects"])
+    effects = None if row["outcome"] != "unknown" else row["behaviour"]
     orchestration = (row["scores"] or {}).get("orchestration")
     return Verdict(
         row["run_id"],

@@ -18,7 +18,7 @@ from reviser.execution.session import OverLimit, Session, describe, time_limit
 from reviser.execution.tools import Unrecorded, World
 from reviser.execution.tools.calls import Writes
 from reviser.execution.tools.sources import Toolbox, improvised
-from reviser.records import Json, Run, Variant, dumps, utc_now
+from reviser.records import Json, Run, Variant, digest, dumps, utc_now
 
 CHECK = "check"
 """The mode of a job that only makes the variant's world."""
@@ -140,6 +140,8 @@ class Runner:
             end = world.snapshot()
             run.effects = scoring.effects_between(before, end, self._leeway)
             scoring.judge(run, variant, end, fresh, self._leeway)
+            if run.outcome == "unknown":
+                run.behaviour = digest(run.effects or [self._leeway.pruned(run.output)])
             if run.outcome == "fail":
                 return _doubt_failure(run, variant, world)
             wrong = scoring.condemned(variant)

@@ -19,7 +19,7 @@ class Verdict:
     outcome: Outcome
     labelled: bool
     effects: str | None = None
-    """A hash of the run's effects."""
+    """For a run with no expectation, a hash of its effects or, if it had none, its output."""
     orchestration: float | None = None
     error: str | None = None
 

@@ -35,6 +35,8 @@ class Run:
     calls: list[Call] = field(default_factory=list)
     effects: list[dict[str, Json]] | None = None
     """How the world differs from its start; None where that cannot be seen."""
+    behaviour: str | None = None
+    """With nothing to judge it by: a hash of its effects or, if it had none, of its output."""
     mismatches: list[dict[str, Json]] = field(default_factory=list)
     scores: dict[str, float] | None = None
     branches: list[dict[str, Json]] = field(default_factory=list)

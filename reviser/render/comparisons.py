@@ -54,18 +54,32 @@ def decision_of(plan: PlanComparison) -> str:
 
 def conclusion(compared: Comparison) -> Paragraph:
     """The one sentence to read. Only unseen variants can carry a claim."""
+    if compared.noise:
+        changed = sum(pair.change in ("fixed", "broken") for pair in compared.pairs)
+        said = (
+            f"Noise: with no change of plan, {changed:,} of {count(len(compared.pairs), 'variant')}"
+        )
+        advice = " Raise `repeats` in reviser.toml." * bool(changed)
+        return Paragraph(f"{said} came out differently.{advice}", "warn" if changed else "good")
     unseen = compared.unseen
+    done = compared.completion and compared.completion.unseen
+    also = ""
+    if done and done.runs:
+        also = (
+            f" Of {done.runs:,} with no expectation, {done.before:,} completed before and "
+            f"{done.after:,} after ({done.verdict})."
+        )
     if not unseen.runs:
         why = "could be measured" if unseen.unmeasurable else "has an expectation"
-        return Paragraph(f"No gain can be claimed: no unseen variant {why}.", "warn")
+        return Paragraph(f"No gain can be claimed: no unseen variant {why}.{also}", "warn")
     now = percent(unseen.after, unseen.runs)
     missed = f" ({unseen.unmeasurable:,} unmeasurable)" * bool(unseen.unmeasurable)
     if unseen.verdict == "unchanged":
-        return Paragraph(f"Unchanged: unseen accuracy stays at {now}{missed}.")
+        return Paragraph(f"Unchanged: unseen accuracy stays at {now}{missed}.{also}")
     return Paragraph(
         f"{unseen.verdict.capitalize()}: unseen accuracy went from "
         f"{percent(unseen.before, unseen.runs)} to {now}{missed}, {unseen.gain:+.1f} points "
-        f"(95% interval {interval(unseen)}).",
+        f"(95% interval {interval(unseen)}).{also}",
         TONES[unseen.verdict],
     )
 
@@ -205,7 +219,7 @@ def _harm(pair: Pair) -> str:
         return brief(f"unmeasurable: {after.error}")
     if after.error:
         return brief(after.error)
-    return "different effects" if after.outcome == "unknown" else "a wrong result"
+    return "different effects or output" if after.outcome == "unknown" else "a wrong result"
 
 
 def spend(compared: Comparison) -> list[Block]:

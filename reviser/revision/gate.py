@@ -24,7 +24,9 @@ def decide(revision: Revision, pairs: Sequence[Pair], probes: Sequence[Pair] = (
     elif pairs:
         revision.detail = "fixes no seen variant"
     else:
-        revision.detail = "the plan has no seen variant to judge it by"
+        revision.detail = (
+            "the plan has no seen variant to judge it by; `reviser variants` makes them from traces"
+        )
 
 
 def _variants(pairs: Sequence[Pair], change: str) -> list[str]:

@@ -7,3 +7,6 @@ ALTER TABLE _requests ADD COLUMN turns JSON;
 -- `blocks` is the reply in the provider's own form, which the next turn must send back unchanged.
 ALTER TABLE _model_calls ADD COLUMN tool_calls JSON;
 ALTER TABLE _model_calls ADD COLUMN blocks JSON;
+
+-- For a run with no expectation: a hash of what a revision must keep as it is.
+ALTER TABLE _runs ADD COLUMN behaviour VARCHAR;
