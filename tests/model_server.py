@@ -20,57 +20,10 @@ from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from models import wire
+from models.wire import Answer, Call, Failure
+
 KEY = "sk-test-0123456789abcdef"
-
-
-@dataclass
-class Call:
-    """One request for a reply, live or in a batch."""
-
-    provider: str
-    body: dict
-    batch: bool = False
-    at: float = field(default_factory=time.monotonic)
-
-    @property
-    def model(self):
-        return self.body["model"]
-
-    @property
-    def prompt(self):
-        return self.body["messages"][-1]["content"]
-
-    @property
-    def system(self):
-        blocks = [block["text"] for block in self.body.get("system", [])]
-        return "".join(blocks + [message["content"] for message in self.body["messages"][:-1]])
-
-
-@dataclass
-class Answer:
-    text: str = ""
-    stop: str = "end"
-    """Or "length", "refusal" or "filter"."""
-    input_tokens: int = 100
-    """With the cached and written ones."""
-    output_tokens: int = 50
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    usage: bool = True
-    broken: bool = False
-    """A stream ends before its last events."""
-    calls: tuple = ()
-    """Tool calls, each (name, arguments). For OpenAI, arguments given as text go as they are."""
-
-
-@dataclass
-class Failure:
-    """An HTTP error. In a batch, `status` may also be "expired", "cancelled" or "absent"."""
-
-    status: int | str = 500
-    message: str = "something went wrong"
-    headers: dict = field(default_factory=dict)
-    code: str | None = None
 
 
 @dataclass
@@ -95,7 +48,7 @@ class ModelServer:
         self.batches, self.files = {}, {}
         self.before = self.after = lambda method, path: None
         """Called around each HTTP request's work. A Failure from either is the response."""
-        self.in_flight = self.most_in_flight = 0
+        self.in_flight = self.most_in_flight = self.largest_body = 0
         self._lock = threading.RLock()
         self._httpd = _Server(("127.0.0.1", 0), _Handler)
         self._httpd.owner = self
@@ -129,6 +82,7 @@ class ModelServer:
             return Failure(401, f"Incorrect API key provided: {given}")
         if failure := self.before(method, path):
             return failure
+        self.largest_body = max(self.largest_body, len(raw))
         if (method, path) == ("POST", "/v1/files"):
             response = self._upload(raw, headers["content-type"])
         else:
@@ -150,14 +104,14 @@ class ModelServer:
             )
         batch = self.batches[found[2]]
         if found[3]:
-            return "application/x-jsonl", _lines(_anthropic_result, batch.results)
+            return "application/x-jsonl", wire.result_lines(wire.anthropic_result, batch.results)
         batch.polls += 1
         if not batch.status and self.batch_polls and batch.polls >= self.batch_polls:
             self._end(batch, "completed")
         return self._describe(batch)
 
     def _answer(self, call):
-        answer = self.script(call)
+        answer = wire.objection(call) or self.script(call)
         return Answer(answer) if isinstance(answer, str) else answer
 
     def _live(self, call):
@@ -173,8 +127,12 @@ class ModelServer:
         if not isinstance(answer, Answer):
             return answer
         if call.provider == "openai":
-            return _completion(call, answer)
-        return _events(call, answer) if call.body.get("stream") else _message(call, answer)
+            return wire.completion_body(call, answer)
+        return (
+            wire.event_stream(call, answer)
+            if call.body.get("stream")
+            else wire.message_body(call, answer)
+        )
 
     def _upload(self, raw, content_type):
         form = BytesParser().parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + raw)
@@ -225,7 +183,9 @@ class ModelServer:
         for name, kind in (("output", Answer), ("error", Failure)):
             chosen = {key: r for key, r in batch.results.items() if isinstance(r[1], kind)}
             if chosen and batch.provider == "openai":
-                self.files[f"file-{batch.id}-{name}"] = _lines(_openai_result, chosen)
+                self.files[f"file-{batch.id}-{name}"] = wire.result_lines(
+                    wire.openai_result, chosen
+                )
         batch.status = status
 
     def _describe(self, batch):
@@ -274,7 +234,7 @@ class _Handler(BaseHTTPRequestHandler):
         status, headers = 200, {}
         if isinstance(response, Failure):
             status, headers = response.status, response.headers
-            response = _error(provider, response)
+            response = wire.error_body(provider, response)
         if isinstance(response, dict):
             response = "application/json", json.dumps(response)
         data = response[1].encode()
@@ -290,117 +250,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
-
-
-def _error(provider, failure):
-    kinds = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error"}
-    other = "api_error" if failure.status >= 500 else "invalid_request_error"
-    error = {"type": kinds.get(failure.status, other), "message": failure.message}
-    if provider == "openai":
-        return {"error": error | {"param": None, "code": failure.code}}
-    return {"type": "error", "error": error}
-
-
-def _completion(call, answer):
-    refused = answer.stop == "refusal"
-    message = {
-        "role": "assistant",
-        "content": None if refused else answer.text,
-        "refusal": (answer.text or "I can't help with that.") if refused else None,
-    }
-    finish = {"length": "length", "filter": "content_filter"}.get(answer.stop, "stop")
-    for number, (name, args) in enumerate(answer.calls):
-        function = {"name": name, "arguments": args if isinstance(args, str) else json.dumps(args)}
-        used = {"id": _call_id(call, number), "type": "function", "function": function}
-        message.setdefault("tool_calls", []).append(used)
-        finish = "tool_calls"
-    usage = {
-        "prompt_tokens": answer.input_tokens,
-        "completion_tokens": answer.output_tokens,
-        "total_tokens": answer.input_tokens + answer.output_tokens,
-        "prompt_tokens_details": {
-            "cached_tokens": answer.cached_tokens,
-            "cache_write_tokens": answer.cache_write_tokens,
-        },
-    }
-    return {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": int(time.time()),
-        "model": call.model,
-        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-    } | ({"usage": usage} if answer.usage else {})
-
-
-def _call_id(call, number):
-    return f"call_{len(call.body['messages'])}_{number}"
-
-
-def _message(call, answer):
-    uses = [
-        {"type": "tool_use", "id": _call_id(call, number), "name": name, "input": args}
-        for number, (name, args) in enumerate(answer.calls)
-    ]
-    stops = {"end": "tool_use" if uses else "end_turn", "length": "max_tokens"}
-    usage = {
-        "input_tokens": answer.input_tokens - answer.cached_tokens - answer.cache_write_tokens,
-        "cache_read_input_tokens": answer.cached_tokens,
-        "cache_creation_input_tokens": answer.cache_write_tokens,
-        "output_tokens": answer.output_tokens,
-    }
-    return {
-        "id": "msg_1",
-        "type": "message",
-        "role": "assistant",
-        "model": call.model,
-        "content": [{"type": "text", "text": answer.text}] * bool(answer.text) + uses,
-        "stop_reason": stops.get(answer.stop, "refusal"),
-        "stop_sequence": None,
-    } | ({"usage": usage} if answer.usage else {})
-
-
-def _events(call, answer):
-    message = _message(call, answer)
-    usage = message.get("usage", {}) | {"output_tokens": 1}
-    start = message | {"content": [], "stop_reason": None, "usage": usage}
-    end = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-    half = len(answer.text) // 2
-    events = [
-        {"type": "message_start", "message": start},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-        *(
-            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": t}}
-            for t in (answer.text[:half], answer.text[half:])
-        ),
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": end, "usage": {"output_tokens": answer.output_tokens}},
-        {"type": "message_stop"},
-    ][: 3 if answer.broken else None]
-    return "text/event-stream", "".join(
-        f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events
-    )
-
-
-def _lines(describe, results):
-    return "".join(
-        json.dumps({"custom_id": custom_id, **describe(*result)}, ensure_ascii=False) + "\n"
-        for custom_id, result in results.items()
-    )
-
-
-def _openai_result(call, answer):
-    if isinstance(answer, Answer):
-        return {"response": {"status_code": 200, "body": _completion(call, answer)}, "error": None}
-    if isinstance(answer.status, str):
-        error = {"code": f"batch_{answer.status}", "message": f"The batch {answer.status} first."}
-        return {"response": None, "error": error}
-    response = {"status_code": answer.status, "body": _error("openai", answer)}
-    return {"response": response, "error": None}
-
-
-def _anthropic_result(call, answer):
-    if isinstance(answer, Answer):
-        return {"result": {"type": "succeeded", "message": _message(call, answer)}}
-    if isinstance(answer.status, str):
-        return {"result": {"type": answer.status.replace("cancelled", "canceled")}}
-    return {"result": {"type": "errored", "error": _error("anthropic", answer)}}

@@ -11,8 +11,9 @@ from reviser.models.batches import Batches
 from reviser.models.cost import Budget
 from reviser.models.live import LiveCalls
 from reviser.models.providers import Providers, name_of
+from reviser.progress import log
 from reviser.project import Project
-from reviser.store import Store
+from reviser.store import Connection, Store
 
 FILE = "file"
 """The model name under which replies from a file are stored."""
@@ -61,6 +62,8 @@ class Asker:
         """In a dry run, what each request that is not answered yet would take."""
         self.reasons: dict[str, str] = {}
         """By plan, why a request has no reply."""
+        self._failed: dict[str, str] = {}
+        """The reasons other than being in an open batch."""
 
     @property
     def previewing(self) -> bool:
@@ -113,7 +116,7 @@ class Asker:
         return replies
 
     def finish(self) -> None:
-        """Write the export, if one was asked for, and say which batches are still out."""
+        """Write the export, if one was asked for, and say why any reply is missing."""
         from reviser.models.exchange import write_requests
 
         if self.options.export and not self.options.dry_run:
@@ -121,6 +124,8 @@ class Asker:
         if not (self._by_file or self.options.dry_run):
             self._batches.collect_once()
             self._batches.note_open()
+            for reason, plan in list({why: p for p, why in self._failed.items()}.items())[:3]:
+                log.warning("%s: %s", plan, reason)
 
     def _from_model(
         self, requests: Sequence[Request], model: str | Model | None
@@ -130,36 +135,39 @@ class Asker:
         self.check(model)
         name = name_of(model)
         if self.options.dry_run:
-            return self._stored(name, requests)
+            with self._store.read() as con:
+                return self._stored(con, name, requests)
         self._batches.collect_once()
-        replies = self._stored(name, requests)
-        needed = list({r.id: r for r in requests if r.id not in replies}.values())
-        if not needed:
-            return replies
-        ledger.keep_requests(self._store, needed)
+        with self._store.write() as con:
+            replies = self._stored(con, name, requests)
+            needed = list({r.id: r for r in requests if r.id not in replies}.values())
+            ledger.add_requests(con, needed)
         if self.options.batch:
+            self._batches.count_earlier(replies.values())
             reasons = self._batches.ask(name, needed, self.options.wait)
+            with self._store.read() as con:
+                replies |= self._stored(con, name, needed)
         else:
             reasons = self._batches.out(name)
             if unsent := [request for request in needed if request.id not in reasons]:
                 callee = self._providers.open(model) if isinstance(model, str) else model
                 calls = LiveCalls(self._store, callee, self._budget, self._config.provider)
                 reasons |= calls.run(unsent)
-        replies |= self._stored(name, needed)
-        self.reasons |= {r.plan: reasons[r.id] for r in needed if r.id not in replies}
+                replies |= calls.replies
+        missing, out = [r for r in needed if r.id not in replies], self._batches.out(name)
+        self.reasons |= {r.plan: reasons[r.id] for r in missing}
+        self._failed |= {r.plan: reasons[r.id] for r in missing if r.id not in out}
         return replies
 
-    def _stored(self, model: str, requests: Sequence[Request]) -> dict[str, Reply]:
-        found = ledger.stored_replies(self._store, model, requests)
-        return {
-            r.id: found[r.id]
-            for r in requests
-            if r.id in found and found[r.id].settles(self._budget.limits(r).max_tokens)
-        }
+    def _stored(self, con: Connection, model: str, requests: Sequence[Request]) -> dict[str, Reply]:
+        terms = {request.id: self._budget.terms(request) for request in requests}
+        found = ledger.stored_replies(con, model, requests)
+        return {r.request_id: r for r in found if r.settles(terms[r.request_id])}
 
     def _estimate(self, requests: Sequence[Request], model: str | Model | None) -> None:
         name = name_of(model) if model and not self._by_file else None
-        usual = ledger.usual_output(self._store, name) if name else {}
+        with self._store.read() as con:
+            usual = ledger.usual_output(con, name) if name else {}
         sent = self._batches.out(name) if name else {}
         self.estimates += [
             self._budget.estimate(name, request, usual.get(request.purpose), self.options.batch)
@@ -168,15 +176,18 @@ class Asker:
         ]
 
     def _from_file(self, requests: Sequence[Request], last: bool) -> dict[str, Reply]:
-        stored = ledger.stored_replies(self._store, FILE, requests)
+        with self._store.read() as con:
+            stored = {r.request_id: r for r in ledger.stored_replies(con, FILE, requests)}
         if self.options.dry_run:
             return {} if last else stored
         matched = self._match(requests, stored, last)
-        ledger.keep_requests(self._store, requests)
+        with self._store.write() as con:
+            ledger.add_requests(con, requests)
+            stored |= ledger.keep_replies(con, FILE, matched)
         if last and not self.options.replies:
             return {}
         self.reasons |= {request.plan: "the file has no reply for it" for request in requests}
-        return stored | (ledger.keep_replies(self._store, FILE, matched) if matched else {})
+        return stored
 
     def _match(
         self, requests: Sequence[Request], stored: dict[str, Reply], last: bool

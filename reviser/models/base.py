@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from reviser.records import Json, digest, dumps
 
@@ -39,6 +39,15 @@ class Request:
         return self.system + self.prompt + (dumps([self.tools, self.turns]) if self.tools else "")
 
 
+class Terms(NamedTuple):
+    """What a request is sent under."""
+
+    max_input_tokens: int
+    max_tokens: int
+    sampling: dict[str, Json] | None
+    """Those of `temperature`, `top_p` and `effort` that the user set."""
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
@@ -56,15 +65,17 @@ class Reply:
     """Like `model` and `request_id`, this is filled in when the reply is stored."""
     cache_write_tokens: int | None = None
     max_tokens: int | None = None
-    """The limit that the reply was written under."""
+    sampling: dict[str, Json] | None = None
+    """The limit and the settings that the reply was written under."""
     tool_calls: list[dict[str, Json]] | None = None
     """Each as `id`, `name` and `arguments`, which is JSON text as the model wrote it."""
     blocks: Json = None
     """A reply with tool calls in the provider's own form, to send back with their results."""
 
-    def settles(self, max_tokens: int) -> bool:
+    def settles(self, terms: Terms) -> bool:
         """Whether it answers its request, as a cut-off reply does not once the limit is raised."""
-        return self.problem != CUT_OFF or (self.max_tokens or 0) >= max_tokens
+        had_room = self.problem != CUT_OFF or (self.max_tokens or 0) >= terms.max_tokens
+        return had_room and self.sampling == terms.sampling
 
 
 @dataclass(frozen=True)

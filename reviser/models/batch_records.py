@@ -11,8 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from reviser.models import ledger
-from reviser.models.base import Reply
-from reviser.models.cost import Limits
+from reviser.models.base import Reply, Terms
 from reviser.records import utc_now
 from reviser.store import Store, insert
 
@@ -20,7 +19,7 @@ from reviser.store import Store, insert
 class Member(NamedTuple):
     plan: str
     purpose: str
-    limits: Limits
+    terms: Terms
 
 
 @dataclass
@@ -40,19 +39,20 @@ class Batch:
 def unclosed(store: Store) -> list[Batch]:
     found: dict[str, Batch] = {}
     for row in store.query(
-        """SELECT * FROM _batches JOIN batch_requests USING (batch_id)
-        WHERE closed_at IS NULL ORDER BY created_at"""
+        """SELECT b.*, m.*, r.plan, r.purpose
+        FROM _batches b JOIN _batch_requests m USING (batch_id) JOIN _requests r USING (request_id)
+        WHERE closed_at IS NULL ORDER BY b.created_at"""
     ):
         about = {key: row[key] for key in ("model", "status", "provider_id", "created_at")}
         batch = found.setdefault(row["batch_id"], Batch(row["batch_id"], **about))
-        limits = Limits(row["max_input_tokens"], row["max_tokens"])
-        batch.members[row["request_id"]] = Member(row["plan"], row["purpose"], limits)
+        terms = Terms(*(row[name] for name in Terms._fields))
+        batch.members[row["request_id"]] = Member(row["plan"], row["purpose"], terms)
     return list(found.values())
 
 
 def begin(store: Store, batch: Batch) -> None:
     members = [
-        {"batch_id": batch.batch_id, "request_id": request_id, **member.limits._asdict()}
+        {"batch_id": batch.batch_id, "request_id": request_id, **member.terms._asdict()}
         for request_id, member in batch.members.items()
     ]
     with store.write() as con:
@@ -91,6 +91,6 @@ def close(
             [list(errors), list(errors.values()), batch.batch_id],
         )
         con.execute(
-            "UPDATE _batches SET status = ?, closed_at = ? WHERE batch_id = ?",
-            [status, utc_now(), batch.batch_id],
+            "UPDATE _batches SET status = ?, provider_id = ?, closed_at = ? WHERE batch_id = ?",
+            [status, batch.provider_id, utc_now(), batch.batch_id],
         )

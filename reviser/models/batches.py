@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, timedelta
 from functools import cached_property
@@ -63,6 +63,12 @@ class Batches:
             for batch in list(self._open):
                 self._poll(batch)
 
+    def count_earlier(self, replies: Iterable[Reply]) -> None:
+        """Collecting means repeating the command, which must not renew the cap each time."""
+        for reply in replies:
+            if reply.batch and (reply.model, reply.request_id) not in self._outcomes:
+                self._budget.hold(reply.call_id, reply.cost or 0)
+
     def note_open(self) -> None:
         for batch in self._open:
             log.info("Still out: %s.", self._describe(batch))
@@ -92,14 +98,14 @@ class Batches:
     def _due(self, model: str, request: Request, times_sent: int) -> bool:
         outcome = self._outcomes.get((model, request.id))
         if isinstance(outcome, Reply):
-            return not outcome.settles(self._budget.limits(request).max_tokens)
+            return not outcome.settles(self._budget.terms(request))
         return times_sent <= self._settings.retries and (outcome is None or outcome.transient)
 
     def _member(self, request: Request) -> Member:
-        return Member(request.plan, request.purpose, self._budget.limits(request))
+        return Member(request.plan, request.purpose, self._budget.terms(request))
 
     def _worst(self, model: str, *members: Member) -> float:
-        return sum(self._budget.worst(model, member.limits, True) or 0 for member in members)
+        return sum(self._budget.worst(model, member.terms, True) or 0 for member in members)
 
     def _within_cap(
         self, model: str, requests: Sequence[Request], reasons: dict[str, str]
@@ -242,7 +248,7 @@ class Batches:
             outcome = results.get(batch.custom_id(request_id), rest)
             if isinstance(outcome, Reply):
                 reply = replace(outcome, request_id=request_id, batch=True)
-                outcome = self._budget.priced(batch.model, reply, member.limits)
+                outcome = self._budget.priced(batch.model, reply, member.terms)
                 replies.append(outcome)
                 cost += self._worst(batch.model, member) if outcome.cost is None else outcome.cost
             else:

@@ -1,10 +1,9 @@
 """Prices, and keeping a command under its cap."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from reviser.errors import InputError
-from reviser.models.base import Estimate, Reply, Request, estimate_tokens
+from reviser.models.base import Estimate, Reply, Request, Terms, estimate_tokens
 from reviser.project.settings import Config, Price
 
 FRAMING_TOKENS = 256
@@ -13,11 +12,6 @@ TOOL_USE_TOKENS = 2000
 """An allowance for the instructions on tool use that a provider adds."""
 FIRST_GUESS = 1500
 """The tokens that an estimate expects of a reply, until the store has some to go by."""
-
-
-class Limits(NamedTuple):
-    max_input_tokens: int
-    max_tokens: int
 
 
 class Budget:
@@ -38,17 +32,19 @@ class Budget:
                 f'[prices."{model}"] with `input = ...` and `output = ...`'
             )
 
-    def limits(self, request: Request) -> Limits:
+    def terms(self, request: Request) -> Terms:
         """No token is shorter than a byte, so the bytes bound the input of any model."""
         size = len(request.text.encode(errors="replace")) + TOOL_USE_TOKENS * bool(request.tools)
-        return Limits(size + FRAMING_TOKENS, request.max_tokens or self._config.provider.max_tokens)
+        settings = self._config.provider
+        sampling = settings.sampling(request.temperature) or None
+        return Terms(size + FRAMING_TOKENS, request.max_tokens or settings.max_tokens, sampling)
 
-    def worst(self, model: str, limits: Limits, batch: bool) -> float | None:
+    def worst(self, model: str, terms: Terms, batch: bool) -> float | None:
         """Writing to the cache can cost more than plain input, so take the dearer of the two."""
-        plain = Reply("", None, *limits, batch=batch)
+        plain = Reply("", None, terms.max_input_tokens, terms.max_tokens, batch=batch)
         if (cost := self._cost(model, plain)) is None:
             return None
-        written = replace(plain, cache_write_tokens=limits.max_input_tokens)
+        written = replace(plain, cache_write_tokens=terms.max_input_tokens)
         return max(cost, self._cost(model, written) or 0)
 
     def fits(self, amount: float) -> bool:
@@ -68,18 +64,18 @@ class Budget:
             f"{self.cap:g}; raise that, or lower `max_tokens` under [provider]"
         )
 
-    def priced(self, model: str, reply: Reply, limits: Limits) -> Reply:
+    def priced(self, model: str, reply: Reply, terms: Terms) -> Reply:
         cost = self._cost(model, reply) if reply.cost is None else reply.cost
-        return replace(reply, cost=cost, max_tokens=limits.max_tokens)
+        return replace(reply, cost=cost, max_tokens=terms.max_tokens, sampling=terms.sampling)
 
     def estimate(
         self, model: str | None, request: Request, usual_output: int | None, batch: bool
     ) -> Estimate:
-        limits = self.limits(request)
+        terms = self.terms(request)
         sent = estimate_tokens(request.text)
-        received = min(usual_output or FIRST_GUESS, limits.max_tokens)
+        received = min(usual_output or FIRST_GUESS, terms.max_tokens)
         cost = self._cost(model, Reply("", None, sent, received, batch=batch)) if model else None
-        worst = self.worst(model, limits, batch) if model else None
+        worst = self.worst(model, terms, batch) if model else None
         return Estimate(request.plan, model, sent, received, cost, worst)
 
     def _cost(self, model: str, usage: Reply) -> float | None:

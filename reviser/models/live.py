@@ -52,12 +52,16 @@ class LiveCalls:
         self._landed, self._stopped = threading.Event(), threading.Event()
         self._reasons: dict[str, str] = {}
         self._failures_in_a_row = 0
+        self.replies: dict[str, Reply] = {}
+        """By request id, as stored."""
 
     def run(self, requests: Sequence[Request]) -> dict[str, str]:
         """Store a reply to each request. Returns, by request id, why some have none."""
         self._queue.extend(map(_Attempt, requests))
+        # Requests with tools are one step of many, and their runs have a bar of their own.
+        shown = sum(not request.tools for request in requests)
         try:
-            with progress(f"Asking {self._model.name}", len(requests)) as advance:
+            with progress(f"Asking {self._model.name}", shown) as advance:
                 left = len(requests)
                 while left:
                     self._send()
@@ -75,7 +79,7 @@ class LiveCalls:
     def _send(self) -> None:
         while self._queue and len(self._flying) < self._settings.concurrency:
             request = self._queue[0].request
-            worst = self._budget.worst(self._model.name, self._budget.limits(request), False) or 0
+            worst = self._budget.worst(self._model.name, self._budget.terms(request), False) or 0
             if self._budget.fits(worst):
                 self._budget.hold(request.id, worst)
                 self._flying.append(self._queue.popleft())
@@ -106,11 +110,12 @@ class LiveCalls:
         for attempt in landed:
             if isinstance(attempt.outcome, Reply):
                 reply = replace(attempt.outcome, request_id=attempt.request.id)
-                limits = self._budget.limits(attempt.request)
-                attempt.outcome = self._budget.priced(name, reply, limits)
+                terms = self._budget.terms(attempt.request)
+                attempt.outcome = self._budget.priced(name, reply, terms)
                 answered.append((attempt.request, attempt.outcome))
         if answered:
-            ledger.keep_replies(self._store, name, answered)
+            with self._store.write() as con:
+                self.replies |= ledger.keep_replies(con, name, answered)
         for attempt in landed:
             self._flying.remove(attempt)
             outcome = attempt.outcome

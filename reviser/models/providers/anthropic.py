@@ -114,15 +114,15 @@ class Client(Hosted):
             return error
 
     def _body(self, request: Request) -> dict[str, Json]:
-        body = self._parameters(request) | {
+        body: dict[str, Json] = self._parameters(request) | {
             "messages": [{"role": "user", "content": encodable(request.prompt)}],
             "max_tokens": request.max_tokens or self._settings.max_tokens,
         }
         if request.system:
             cached = {"cache_control": {"type": "ephemeral"}}
             body["system"] = [{"type": "text", "text": encodable(request.system), **cached}]
-        if self._settings.effort:
-            body["output_config"] = {"effort": self._settings.effort}
+        if effort := body.pop("effort", None):
+            body["output_config"] = {"effort": effort}
         if request.tools:
             body["tools"] = [
                 {
@@ -146,7 +146,9 @@ def _messages(turn: Json) -> list[Json]:
         }
         for result in turn["results"]
     ]
-    return [{"role": "assistant", "content": turn["blocks"]}, {"role": "user", "content": results}]
+    # Thinking must go back unchanged. The API refuses blank text blocks, though it writes them.
+    blocks = [block for block in turn["blocks"] if block["type"] != "text" or block["text"].strip()]
+    return [{"role": "assistant", "content": blocks}, {"role": "user", "content": results}]
 
 
 def _reply(message: Json) -> Reply:

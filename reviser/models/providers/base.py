@@ -16,6 +16,8 @@ from reviser.records import Json
 
 NO_KEY = "none"
 """What a compatible server is sent when no key is set, since the SDKs insist on one."""
+_NO_CREDIT = ("insufficient_quota", "credit balance is too low")
+"""OpenAI says so with a 429 and Anthropic with a 400."""
 
 Results: TypeAlias = dict[str, Reply | ModelError]
 """What a batch gave, by custom id."""
@@ -70,14 +72,10 @@ class Hosted(ABC):
         """The results and the error of any request not among them, or None while it runs."""
 
     def _parameters(self, request: Request) -> dict[str, Json]:
-        """The model, and only such sampling parameters as the user set."""
-        own = request.temperature
-        chosen = {
+        return {
             "model": self.name.partition(":")[2],
-            "temperature": self._settings.temperature if own is None else own,
-            "top_p": self._settings.top_p,
+            **self._settings.sampling(request.temperature),
         }
-        return {name: value for name, value in chosen.items() if value is not None}
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -119,7 +117,7 @@ class Hosted(ABC):
             said += f" (retry after {retry_after:.0f} s)"
         if status in (401, 403, 404):
             return Unusable(said, maybe_billed=False, status=status)
-        if status == 402 or "insufficient_quota" in str(body):
+        if status == 402 or any(sign in str(body) for sign in _NO_CREDIT):
             return OutOfCredit(said, maybe_billed=False, status=status)
         return ModelError(
             said,

@@ -102,12 +102,12 @@ class Client(Hosted):
     def _body(self, request: Request) -> dict[str, Json]:
         # OpenAI caches a repeated prefix unasked, so the system text only has to come first.
         texts = {"system": request.system, "user": request.prompt}
-        body = self._parameters(request) | {
+        body: dict[str, Json] = self._parameters(request) | {
             "messages": [{"role": role, "content": encodable(t)} for role, t in texts.items() if t],
             "max_completion_tokens": request.max_tokens or self._settings.max_tokens,
         }
-        if self._settings.effort:
-            body["reasoning_effort"] = self._settings.effort
+        if effort := body.pop("effort", None):
+            body["reasoning_effort"] = effort
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool} for tool in request.tools]
             body["messages"] += [message for turn in request.turns for message in _messages(turn)]

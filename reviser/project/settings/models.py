@@ -26,6 +26,15 @@ class Provider(Section):
         if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
             raise ValueError("`base_url` must start with http:// or https://")
 
+    def sampling(self, temperature: float | None = None) -> dict[str, float | str]:
+        """What the user set, and no default: many models refuse these parameters."""
+        chosen = {
+            "temperature": self.temperature if temperature is None else temperature,
+            "top_p": self.top_p,
+            "effort": self.effort or None,
+        }
+        return {name: value for name, value in chosen.items() if value is not None}
+
 
 @dataclass(frozen=True)
 class Price(Section):
