@@ -11,7 +11,7 @@ from reviser import __version__
 START, LOOP, RELEASE, AUDIT, BEYOND = "Start", "The loop", "Release", "Audit", "Beyond revision"
 _ORDER = (
     "demo", "init", "check", "improve", "run", "ingest", "label", "variants", "report", "revise",
-    "compare", "diff", "history", "promote", "rollback", "sql", "audit", "export",
+    "compare", "diff", "history", "promote", "rollback", "sql", "audit", "export", "draft",
 )  # fmt: skip
 
 

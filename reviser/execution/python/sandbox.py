@@ -43,7 +43,8 @@ class Sandbox:
         run = session.run
         if problems := fatal(source, entry):
             run.status, run.line = "invalid", problems[0][0]
-            run.error = "; ".join(f"line {line}: {cause}" for line, cause in problems)
+            others = [f"line {line}: {cause}" for line, cause in problems[1:]]
+            run.error = "; ".join([problems[0][1], *others])
             return
         script = _script(source, entry, tuple(session.tools))
         policy: monty.OSPolicy = {"datetime": now, "sleep": "zero", "random_start": {"seed": 0}}
