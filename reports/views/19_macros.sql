@@ -25,6 +25,9 @@ CREATE OR REPLACE MACRO _path(path) AS regexp_replace(
     regexp_replace(path, '\[\d+\]', '[]', 'g'),
     '\.("[^"]*[@ ][^"]*"|"?[^."\[]*(\d\d|@| )[^."\[]*"?|"?\d"?)', '.*', 'g');
 
+-- Whether a path names one value and can be looked up. Keys in a trace may be anything.
+CREATE OR REPLACE MACRO _plain(path) AS regexp_full_match(path, '\$(\.(\w+|"[\w-]+"))*');
+
 CREATE OR REPLACE MACRO _type(type) AS CASE
     WHEN type = 'VARCHAR' THEN 'string' WHEN type IN ('UBIGINT', 'BIGINT', 'DOUBLE') THEN 'number'
     ELSE lower(type) END;

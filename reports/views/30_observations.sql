@@ -130,7 +130,7 @@ WHERE NOT n.past;
 CREATE OR REPLACE VIEW _page_limits WITH (defer_binding) AS
 WITH lengths AS (
     SELECT tool, path, items, count(DISTINCT args) AS ways, sum(weight) AS calls
-    FROM _current_nodes WHERE items > 0 AND NOT regexp_matches(path, '\[\]|\*') GROUP BY ALL
+    FROM _current_nodes WHERE items > 0 AND _plain(path) GROUP BY ALL
 ), longest AS (
     SELECT tool, path, max(items) AS items, arg_max(ways, items) AS ways, count(*) AS lengths,
         arg_max(calls, items) AS calls, avg(calls) AS usual

@@ -39,7 +39,7 @@ sentences AS (
         'result' || path[2:] || ' varies in sentences such as ' || array_to_string(
             list(format('{} ({})', _clip(to_json(sentence), 160), round(calls)::BIGINT) ORDER BY sentence), ', ') AS message
     FROM gists WHERE n < texts GROUP BY tool, path
-    HAVING count(*) <= 24 AND sum(n) >= 2 * count(*) AND max(length(sentence)) > 15
+    HAVING count(*) <= 24 AND sum(n) >= 2 * count(*) AND bool_or(regexp_matches(sentence, '[a-z] [a-z]+ |: '))
 ),
 kinds AS (
     SELECT tool, path, type, format, count(*) AS n, sum(weight) AS calls,

@@ -98,13 +98,13 @@ WHERE error IS NULL GROUP BY plan, run_id, outcome, tool, args HAVING count(*) >
 -- The plan's last call of a tool came back full, or said that there is more.
 CREATE OR REPLACE VIEW _page_hits WITH (defer_binding) AS
 WITH full_pages AS (
-    SELECT plan, run_id, outcome, tool, line, seq, format('exactly {} items, its limit', items) AS sign
+    SELECT plan, run_id, outcome, tool, line, seq, format('exactly {} items, the most that it ever gives', items) AS sign
     FROM _evidence_calls JOIN _page_limits USING (tool) WHERE json_array_length(result, path) = items
     UNION ALL
     SELECT plan, run_id, outcome, tool, line, seq, path[3:] || ' set' AS sign
     FROM _evidence_calls JOIN (
-        SELECT DISTINCT tool, path FROM _current_nodes WHERE NOT regexp_matches(path, '\[\]|\*')
-            AND regexp_matches(path, '(?i)\.("?@odata\.)?(next(_?(page|cursor|token|offset|link|url|marker|records)\w*)?|continuation\w*'
+        SELECT DISTINCT tool, path FROM _current_nodes WHERE _plain(path)
+            AND regexp_matches(path, '(?i)\."?(next(_?(page|cursor|token|offset|link|url|marker|records)\w*)?|continuation\w*'
                 '|cursor|page_?token|(has_?)?more(_?results)?|has_?next\w*|(is_?)?truncated)"?$')
     ) USING (tool)
     WHERE json_extract_string(result, path) NOT IN ('', 'false', 'null', '0')

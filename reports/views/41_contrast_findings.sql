@@ -59,28 +59,31 @@ WITH runs AS (
         SELECT s.plan, run_id, bad, tool, line, result FROM sampled s JOIN _evidence_calls USING (run_id)
         WHERE NOT starts_with(result, '[') QUALIFY seq = min(seq) OVER (PARTITION BY run_id, tool)
     ), json_each(result) n
-), small AS (
-    SELECT * REPLACE (coalesce(value::VARCHAR, 'null') AS value), TRY_CAST(value::VARCHAR AS DOUBLE) AS number
+), small AS MATERIALIZED (
+    SELECT * REPLACE (coalesce(value::VARCHAR, 'null') AS value), TRY_CAST(value::VARCHAR AS DOUBLE) AS number,
+        hash(plan, name) AS feature
     FROM features WHERE coalesce(length(value), 0) <= 80
-), candidates AS (
-    SELECT plan, sample, tool, min(line) AS line, name || ' is ' || value AS feature,
-        count(*) AS failing, min(run_id, 3) AS examples, 0 AS ranged
-    FROM small GROUP BY plan, sample, tool, name, value HAVING bool_and(bad)
+), ranges AS (
+    SELECT feature, min(number) AS low, max(number) AS high FROM small WHERE bad GROUP BY ALL HAVING low < high
+), parting AS (
+    -- Few features part the runs, so they are found by hash before anything is said about them.
+    SELECT feature, hash(value) AS chosen FROM small GROUP BY ALL HAVING bool_and(bad) AND count(*) >= 2
     UNION ALL
-    SELECT plan, sample, tool, min(line),
-        format('{} is from {} to {}', name, arg_min(value, number) FILTER (bad), arg_max(value, number) FILTER (bad)),
-        count(*) FILTER (bad), min(run_id, 3) FILTER (bad), 1
-    FROM (
-        SELECT *, min(number) FILTER (bad) OVER w AS low, max(number) FILTER (bad) OVER w AS high
-        FROM small WHERE number IS NOT NULL WINDOW w AS (PARTITION BY plan, name))
-    GROUP BY plan, sample, tool, name
-    HAVING bool_and(bad = (number BETWEEN low AND high)) AND any_value(low < high) AND NOT bool_and(bad)
+    SELECT feature, NULL FROM small JOIN ranges USING (feature) WHERE NOT bad AND number IS NOT NULL
+    GROUP BY feature HAVING NOT bool_or(number BETWEEN low AND high)
+), candidates AS (
+    SELECT plan, sample, tool, min(line) AS line, count(*) AS failing, min(run_id, 3) AS examples,
+        p.chosen IS NULL AS ranged, name || CASE WHEN ranged
+            THEN format(' is from {} to {}', arg_min(value, (number, value)), arg_max(value, (number, value)))
+            ELSE ' is ' || min(value) END AS sign
+    FROM small JOIN parting p USING (feature)
+    WHERE bad AND coalesce(p.chosen = hash(value), number IS NOT NULL) GROUP BY plan, sample, tool, name, p.chosen
 )
 SELECT plan, line, 'feature' AS kind, tool, failing AS runs, failing, examples,
-    format('{} in {} of {} failing runs and none of {} others{}', feature, failing, bads, goods,
+    format('{} in {} of {} failing runs and none of {} others{}', sign, failing, bads, goods,
         CASE WHEN sample AND 20 IN (bads, goods) THEN ' (a sample)' ELSE '' END) AS message
 FROM candidates JOIN sizes USING (plan, sample)
 WHERE failing >= 2 AND 4 * failing >= bads
     AND lgamma(bads + 1) - lgamma(bads - failing + 1)
         - lgamma(bads + goods + 1) + lgamma(bads + goods - failing + 1) <= ln(0.101)
-QUALIFY row_number() OVER (PARTITION BY plan ORDER BY failing / bads DESC, ranged, feature) <= 2;
+QUALIFY row_number() OVER (PARTITION BY plan ORDER BY failing / bads DESC, ranged, sign) <= 2;

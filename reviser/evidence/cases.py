@@ -104,7 +104,11 @@ def _flat(name: str, value: Json, depth: int = 4) -> Iterator[tuple[str, Json]]:
 
 def _cells(values: Sequence[Json]) -> list[Cell]:
     """An ellipsis marks a run that lacks the value."""
-    return [None if v is ... else v if type(v) in (int, float) else dumps(v) for v in values]
+    return [None if v is ... else v if _is_amount(v) else dumps(v) for v in values]
+
+
+def _is_amount(value: Json) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e15
 
 
 def _split(name: str, values: list[Json]) -> Iterator[tuple[str, list[Cell]]]:

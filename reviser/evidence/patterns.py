@@ -8,11 +8,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import log2
+from math import inf, log2
 
 from reviser.evidence.cases import Cases, Cell
 
-_DEPTH = 4
+_DEPTH = 6
 _MAX_CHOICES = 12
 
 
@@ -48,6 +48,19 @@ def pattern(cases: Cases, target: str) -> Node | None:
     return tree if tree.ways and tree.bits <= _bits(counts) / 2 else None
 
 
+def bearing(cases: Cases, column: str, target: str) -> float:
+    """How many bits the column alone saves in describing an expected value; below 0 for none."""
+    labels = cases.expected[target]
+    amounts = sorted(label for label in labels if isinstance(label, int | float))
+    if len(set(amounts)) > _MAX_CHOICES:
+        middle = amounts[len(amounts) // 2]
+        labels = [label > middle if isinstance(label, int | float) else label for label in labels]
+    splits = _splits(cases.given[column], labels, list(range(len(labels))))
+    price = log2(len(set(labels)))
+    bits = min((cost + _left(labels, parts, price) for cost, parts in splits), default=inf)
+    return _bits(Counter(labels)) - bits - log2(len(cases.given))
+
+
 def show(cell: Cell) -> str:
     return "-" if cell is None else cell if isinstance(cell, str) else f"{cell:.15g}"
 
@@ -57,16 +70,20 @@ def _bits(counts: Counter[Cell]) -> float:
     return sum(count * log2(total / count) for count in counts.values() if count)
 
 
+def _left(labels: list[Cell], parts: dict[str, list[int]], price: float) -> float:
+    return sum(_bits(Counter(labels[n] for n in part)) + price for part in parts.values())
+
+
 def _grow(cases: Cases, labels: list[Cell], rows: list[int], depth: int, price: float) -> Node:
     counts = Counter(labels[n] for n in rows)
     leaf = Node(counts, _bits(counts) + price * len(counts))
     if len(counts) == 1 or not depth:
         return leaf
-    options = []
-    for name, cells in cases.given.items():
-        for cost, parts in _splits(cells, labels, rows):
-            left = sum(_bits(Counter(labels[n] for n in part)) + price for part in parts.values())
-            options.append((cost + left, cost + log2(len(cases.given)), name, parts))
+    options = [
+        (cost + _left(labels, parts, price), cost + log2(len(cases.given)), name, parts)
+        for name, cells in cases.given.items()
+        for cost, parts in _splits(cells, labels, rows)
+    ]
     if not options:
         return leaf
     _, cost, name, parts = min(options, key=lambda option: option[0])
@@ -111,6 +128,11 @@ def _splits(
             len(groups),
             {_is(some): [n for v in some for n in groups[v]] for some in alike.values()},
         )
+    if 2 < len(groups) <= _MAX_CHOICES:
+        for value, part in groups.items():
+            rest = sorted(groups.keys() - {value}, key=show)
+            parts = {_is([value]): part, _is(rest): [n for v in rest for n in groups[v]]}
+            yield log2(len(groups)), parts
 
 
 def _is(values: list[Cell]) -> str:

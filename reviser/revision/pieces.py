@@ -1,5 +1,6 @@
 """The parts that a request could hold, in the order in which they earn a place."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -16,6 +17,7 @@ from reviser.revision.tables import Tables
 from reviser.revision.templates import Templates
 from reviser.store import Store
 
+_FEW_TOOLS = 8
 _QUOTES_EXPECTED = ("wrong_", "missing_", "extra_")
 _BARE_VALUES = ("field", "wording", "drift", "feature", *_QUOTES_EXPECTED)
 """Facts and findings that quote values apart from their keys, where redaction could miss them."""
@@ -46,7 +48,10 @@ class Pieces:
     def of(self, report: Report) -> Iterator[Piece]:
         examples = [self._concealed(example) for example in report.examples]
         usual = cache(partial(_boilerplate, examples))
-        texts = [RunText(run, self._macro("run"), self._expected, usual) for run in examples]
+        tables = self._tables(report)
+        suspects = _suspects(report, tables.telling if tables else [])
+        macro = self._macro("run")
+        texts = [RunText(run, macro, self._expected, usual, suspects) for run in examples]
         failing = [(n, text) for n, text in enumerate(texts) if text.run.outcome == "fail"]
         distinct = [(n, text) for n, text in failing if text.run.first]
         copies = [(n, text) for n, text in failing if not text.run.first]
@@ -56,8 +61,9 @@ class Pieces:
         idle = [(n, f) for n, f in findings if f.kind == "never_taken" and 2 * f.failing <= f.runs]
         findings = [pair for pair in findings if pair not in idle]
         found = partial(self._findings, (report.source or "").split("\n"))
-        facts = partial(self._facts, [f for f in report.tool_facts if self._may_show(f)])
-        tables = self._tables(report)
+        numbered = [(n, f) for n, f in enumerate(report.tool_facts, 1) if self._may_show(f)]
+        all_facts = partial(self._facts, numbered)
+        facts = partial(self._facts, [(n, f) for n, f in numbered if f.tool in suspects])
         # The table says all that a glance at one more run would.
         glances = [] if tables else failing + passing
 
@@ -66,30 +72,35 @@ class Pieces:
 
         yield from found(findings[:4])
         yield from _runs(distinct[:1], _SHORT)
-        yield from facts(("error", "drift", "schema", "limit"), most=3)
-        yield from facts(("shape",), most=3)
         if tables:
             for n, target in enumerate(tables.explained):
                 yield Piece("cases", (0, n), partial(tables.pattern, target))
+        yield from all_facts(("error", "drift", "schema", "limit"), most=3)
+        yield from facts(("shape",), most=3)
+        yield from table(12)
         yield from _runs(passing[:1] + ([] if tables else distinct[1:]), _GLANCE)
-        yield from self.docs(report.tools, 1500)
+        yield from self.docs(
+            suspects, 400 if tables and len(suspects) < len(report.tools) else 1500
+        )
         yield from _runs(distinct[1:4] + passing[:1], _SHORT)
         yield from _runs(distinct[:1], _MEDIUM)
         yield from facts(("wording",), most=2)
-        yield from table(20)
+        yield from table(25)
         yield from _runs(copies[:5] + passing[1:4] if glances else [], _GLANCE)
         yield from facts(("field",), most=10)
         yield from found(findings[4:8])
         yield from _runs(distinct[1:3], _MEDIUM)
         yield from table(50)
+        yield from all_facts(("shape",), most=2)
+        yield from self.docs(report.tools, 400)
         yield from _runs(glances or distinct, _GLANCE if glances else _SHORT)
         yield from found(idle[:3] + findings[8:12])
         yield from table(100)
         yield from _runs(failing[:6] + passing[:3], _SHORT)
-        yield from facts(("shape", "error", "wording"), most=6)
+        yield from all_facts(("shape", "error", "wording"), most=6)
         yield from _runs(failing[:3] + passing[:1], _MEDIUM)
         yield from _runs(failing[:2], _LONG)
-        yield from facts(("field",), most=24)
+        yield from all_facts(("field",), most=24)
         yield from _runs(glances, _SHORT)
         yield from _runs(glances, _MEDIUM)
         yield from self.docs(report.tools, 6000)
@@ -133,8 +144,10 @@ class Pieces:
             text = partial(self._macro("finding"), finding, code, message)
             yield Piece("findings", (number,), text)
 
-    def _facts(self, facts: list[ToolFact], kinds: tuple[str, ...], most: int) -> Iterator[Piece]:
-        numbered = [(n, fact) for n, fact in enumerate(facts, 1) if fact.kind in kinds]
+    def _facts(
+        self, facts: list[tuple[int, ToolFact]], kinds: tuple[str, ...], most: int
+    ) -> Iterator[Piece]:
+        numbered = [(n, fact) for n, fact in facts if fact.kind in kinds]
         for _, group in groupby(numbered, lambda pair: (pair[1].tool, pair[1].kind)):
             for number, fact in list(group)[:most]:
                 yield Piece("tools", (fact.tool, number), partial(self._fact, fact))
@@ -154,6 +167,16 @@ def _runs(runs: list[tuple[int, RunText]], size: int) -> Iterator[Piece]:
     for place, text in runs:
         section = "failing" if text.run.outcome == "fail" else "passing"
         yield Piece(section, (place,), partial(text.at, size))
+
+
+def _suspects(report: Report, columns: list[str]) -> list[str]:
+    """The tools to describe first: all of a few, or those that the evidence points at."""
+    if len(report.tools) <= _FEW_TOOLS:
+        return report.tools
+    named = [finding.tool for finding in report.findings if finding.failing]
+    named += [fact.tool for fact in report.tool_facts if fact.kind in ("drift", "schema")]
+    named += [t for c in columns for t in report.tools if re.search(rf"\b{re.escape(t)}\b", c)]
+    return [tool for tool in dict.fromkeys(named) if tool][:_FEW_TOOLS] or report.tools[:_FEW_TOOLS]
 
 
 def _boilerplate(examples: list[Example], tool: str) -> set[str]:

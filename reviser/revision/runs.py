@@ -18,8 +18,10 @@ class RunText:
         macro: Callable[..., str],
         expected: bool,
         boilerplate: Callable[[str], Collection[str]],
+        suspects: Collection[str],
     ) -> None:
         self.run, self._macro, self._boilerplate = run, macro, boilerplate
+        self._suspects = suspects
         self._expected = (run.expected or {}) if expected else {}
         self._mismatches = (run.mismatches or []) if run.status == "completed" else []
         self._known = self._mismatches if expected else []
@@ -38,7 +40,17 @@ class RunText:
         steps = collapse(run.calls, 1 + size // 400, self._sought) if size else []
         hidden = max(len(steps) - shown, 0)
         if hidden:
-            steps = steps[: shown // 2] + steps[shown // 2 + hidden :]
+            # Errors stay, then the suspects' calls, then the start and the end.
+            places = [
+                (
+                    not step.call.error,
+                    step.call.tool not in self._suspects,
+                    min(n, len(steps) - n),
+                    n,
+                )
+                for n, step in enumerate(steps)
+            ]
+            steps = [steps[n] for n in sorted(place[-1] for place in sorted(places)[:shown])]
         return self._macro(
             run,
             input=brief(run.input, 2 * room + 200),

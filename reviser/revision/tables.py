@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from itertools import chain, zip_longest
 
 from reviser.evidence.cases import Cases, Cell
-from reviser.evidence.patterns import pattern, show
+from reviser.evidence.patterns import bearing, pattern, show
 from reviser.records import dumps
 from reviser.revision.brief import clip
 from reviser.revision.templates import Templates
 
-_MAX_GIVEN, _MAX_EXPECTED, _LONG_CELL = 20, 6, 24
+_MIN_GIVEN, _MAX_GIVEN, _MAX_EXPECTED, _LONG_CELL = 8, 20, 6, 24
 
 
 class Tables:
@@ -19,7 +19,16 @@ class Tables:
         self._targets = sorted(cases.expected, key=lambda name: -self._misses(name))[:_MAX_EXPECTED]
         self._trees = {name: tree for name in self._targets if (tree := pattern(cases, name))}
         used = {column for tree in self._trees.values() for column in tree.columns()}
-        chosen = sorted(cases.given, key=lambda name: name not in used)[:_MAX_GIVEN]
+        weights = {
+            name: max((bearing(cases, name, target) for target in self._targets), default=0)
+            for name in cases.given
+        }
+        ranked = sorted(weights, key=lambda name: (name not in used, -weights[name]))
+        self.telling = [name for name in ranked if name in used or weights[name] > 0][:_MAX_GIVEN]
+        """The columns that bear on an expected value, the weightiest first."""
+        # Others may matter only together, so they stay if they are few or nothing is explained.
+        others = ranked[:_MIN_GIVEN] if len(ranked) <= _MIN_GIVEN or not used else []
+        chosen = {*self.telling, *others}
         self._given = [name for name in cases.given if name in chosen]
         self.explained = [name for name in self._trees if self._misses(name)]
 

@@ -18,6 +18,13 @@ def policy(id: int):
 def parcel(id: int):
     return {"id": f"P{id}", "grams": id * 700, "hazard": id % 5 == 0, "age": 20 + id % 4}
 
+def step(id: int, n: int):
+    state = "could not be confirmed" if n in (7, 12) and id % n == 1 else "was confirmed"
+    return f"{FILLER}Compliance {state}. It took {id * n * 37 % 89} minutes."
+
+for n in range(20):
+    exec(f"def step{n}(id: int):\\n    {FILLER!r}\\n    return step(id, {n})")
+
 def note(id: int):
     return f"The review gave a score of {id} points."
 """
@@ -43,6 +50,8 @@ def project(tmp_path_factory):
     folder.plan("ship", reads("parcel"), service)
     folder.plan("noise", reads("parcel"), cases(lambda n: dice.choice(["yes", "no"])))
     folder.plan("private", reads("parcel"), cases(lambda n: "yes" if n % 4 else "no"))
+    steps = plan(*(f'tools.step{n}(id=int(inputs["key"][1:]))' for n in range(20)), 'return "no"')
+    folder.plan("wide", steps, cases(lambda n: "yes" if 1 in (n % 7, n % 12) else "no"))
     return folder
 
 
@@ -75,6 +84,16 @@ def test_conditions_nest(prompts):
 def test_the_table_leaves_out_identifiers(prompts):
     assert "\nparcel.grams | parcel.hazard => expected output " in prompts["ship"]
     assert '\n30100|false => "pallet" (fail)\n' in prompts["ship"]
+
+
+def test_among_many_tools_those_that_decide_get_the_room(prompts):
+    prompt = prompts["wide"]
+    assert "\nstep7 (wording 3) | step12 (wording 3) => expected output " in prompt
+    failing = prompt.partition("# Failing runs")[2]
+    for tool in ("step7", "step12"):
+        assert f"## {tool}(" in prompt
+        assert f" {tool} {{" in failing
+    assert "could not be confirmed" in failing
 
 
 def test_chance_gives_no_pattern(prompts):

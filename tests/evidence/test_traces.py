@@ -173,6 +173,12 @@ def test_a_trace_may_expect_any_value_and_describe_effects_its_own_way(shop, exp
     assert 'Returned "no"\nExpected output: ' in preview(shop)["thank"].prompt
 
 
+def test_any_key_may_stand_in_a_result(folder):
+    odd = {key: {"next_cursor": "a", "rows": [1] * 5} for key in ("", '"', "a.b", "$", "[", "\\")}
+    load(folder, traces("odd", 6, lambda n: [call("t", odd | {"has_more": True}, q=n)]))
+    assert "has_more set" in only(reports(folder)["odd"].findings, "page_limit").message
+
+
 def test_an_ingested_error_is_laid_at_the_only_line_that_calls_the_tool(shop):
     load(shop, traces("thank", 2, lambda n: [call("mail.send", error="mailbox full")]))
     assert only(reports(shop)["thank"].findings, "swallowed_error").line == 4
