@@ -84,7 +84,8 @@ def measure(folder: Path, runs: int, plans: int) -> None:
     ingest, cpu, peak, done = _measure("-m", "reviser", "-C", folder, "ingest", traces, "--json")
     assert done["runs"] == runs, done
     print(f"ingest                {ingest:6.1f} s  {cpu:6.1f} s of CPU  {peak:5.0f} MB")
-    both, cpu, peak, built = _measure("-c", BUILD, folder)
+    (folder / "build.py").write_text(BUILD)
+    both, cpu, peak, built = _measure(folder / "build.py", folder)
     assert len(built["sizes"]) == plans, built
     print(f"reports and requests  {both:6.1f} s  {cpu:6.1f} s of CPU  {peak:5.0f} MB")
     print(f"  reports             {built['reports']:6.1f} s  {built['findings']:,} findings")

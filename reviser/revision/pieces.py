@@ -170,13 +170,17 @@ def _runs(runs: list[tuple[int, RunText]], size: int) -> Iterator[Piece]:
 
 
 def _suspects(report: Report, columns: list[str]) -> list[str]:
-    """The tools to describe first: all of a few, or those that the evidence points at."""
+    """The tools to describe first: all of a few, or those that the evidence points at.
+
+    Only the columns of many runs can clear a tool. Without them, any tool may hide the fault.
+    """
     if len(report.tools) <= _FEW_TOOLS:
         return report.tools
     named = [finding.tool for finding in report.findings if finding.failing]
     named += [fact.tool for fact in report.tool_facts if fact.kind in ("drift", "schema")]
     named += [t for c in columns for t in report.tools if re.search(rf"\b{re.escape(t)}\b", c)]
-    return [tool for tool in dict.fromkeys(named) if tool][:_FEW_TOOLS] or report.tools[:_FEW_TOOLS]
+    ranked = [tool for tool in dict.fromkeys(named if columns else [*named, *report.tools]) if tool]
+    return ranked[: _FEW_TOOLS if columns else 2 * _FEW_TOOLS]
 
 
 def _boilerplate(examples: list[Example], tool: str) -> set[str]:
