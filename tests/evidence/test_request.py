@@ -109,12 +109,12 @@ def test_a_long_task_leaves_room_for_evidence_unless_a_limit_is_set(shop):
 
 
 def test_without_a_pattern_no_tool_of_a_dozen_is_passed_over(shop):
-    calls = [call(f"tool{n}", {f"key{n}": n}) for n in range(12)]
+    calls = [call(f"tool{n}", {"key": n}) for n in range(12)]
     calls.append(call("mail.send", error="full"))
     load(shop, traces("thank", 30, lambda n: busy(n) | {"calls": calls + busy(n)["calls"]}))
     shop.configure(sections="[request]\ntokens = 3500")
     prompt = preview(shop)["thank"].prompt
-    assert all(f"tool{n} returns an object with keys key{n}" in prompt for n in range(12))
+    assert all(f"tool{n} returns an object with keys key" in prompt for n in range(12))
 
 
 def test_a_value_that_matters_survives_shortening():
