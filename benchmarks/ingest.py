@@ -1,9 +1,10 @@
 """`reviser ingest` against DuckDB's bare load of the same file.
 
-    python benchmarks/ingest.py [--runs 200000] [--plans 1000] [--ten-times]
+    python benchmarks/ingest.py [--runs 200000] [--plans 1000] [--repeats 3] [--ten-times]
 
 Each load is a fresh process that writes a fresh database file. Ingest is timed as the whole
-command, start-up included; the bare load only from opening its database to closing it.
+command, start-up included; the bare load only from opening its database to closing it. The
+two alternate, and the fastest of each counts. --ten-times needs about 3 GB of temporary space.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import tempfile
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 CALLS_PER_RUN = 5
 STATUSES = ("Open", "In Progress", "Waiting", "Closed")
@@ -88,8 +90,17 @@ def write_traces(path: Path, runs: int, plans: int) -> None:
             file.write(json.dumps(trace) + "\n")
 
 
-def _measure(*command: object) -> tuple[float, float, str]:
-    """A process's seconds, peak memory in MB and output."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:6.1f} s  {self.cpu_seconds:6.1f} s of CPU  {self.peak_mb:5.0f} MB"
+
+
+def _measure(*command: object) -> tuple[Cost, str]:
+    """What a process cost, and its output."""
     start = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-P", *map(str, command)], stdout=subprocess.PIPE
@@ -100,21 +111,28 @@ def _measure(*command: object) -> tuple[float, float, str]:
     if status:
         raise SystemExit(f"{command} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return time.perf_counter() - start, peak, output
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak), output
 
 
-def _ingest(folder: Path, traces: Path, runs: int) -> tuple[float, float]:
-    seconds, peak, output = _measure("-m", "reviser", "-C", folder, "ingest", traces, "--json")
+def _bare(folder: Path, traces: Path) -> Cost:
+    cost, output = _measure("-c", BARE, folder / "bare.duckdb", traces)
+    (folder / "bare.duckdb").unlink()
+    return cost._replace(seconds=float(output.split()[-1]))  # after any progress bar
+
+
+def _ingest(folder: Path, traces: Path, runs: int) -> Cost:
+    cost, output = _measure("-m", "reviser", "-C", folder, "ingest", traces, "--json")
     done = json.loads(output)
     assert (done["runs"], done["calls"]) == (runs, runs * CALLS_PER_RUN), output
     shutil.rmtree(folder / ".reviser")
-    return seconds, peak
+    return cost
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--runs", type=int, default=200_000)
     parser.add_argument("--plans", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--ten-times", action="store_true", help="also load ten times the data")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -122,19 +140,17 @@ def main() -> None:
         write_traces(traces, given.runs, given.plans)
         size = traces.stat().st_size / 1e6
         print(f"{given.runs:,} runs, {given.runs * CALLS_PER_RUN:,} calls, {size:.0f} MB")
-        _, peak, output = _measure("-c", BARE, folder / "bare.duckdb", traces)
-        bare = float(output)
-        print(f"bare read_json  {bare:6.1f} s  {peak:5.0f} MB")
-        once, peak = _ingest(folder, traces, given.runs)
-        print(
-            f"ingest          {once:6.1f} s  {peak:5.0f} MB  {once / bare:.2f} times the bare load"
-        )
+        pairs = [
+            (_bare(folder, traces), _ingest(folder, traces, given.runs))
+            for _ in range(given.repeats)
+        ]
+        bare, once = map(min, zip(*pairs, strict=True))
+        print(f"bare read_json  {bare}")
+        print(f"ingest          {once}  {once.seconds / bare.seconds:.2f} times the bare load")
         if given.ten_times:
             write_traces(traces, given.runs * 10, given.plans)
-            large, peak = _ingest(folder, traces, given.runs * 10)
-            print(
-                f"ten times       {large:6.1f} s  {peak:5.0f} MB  {large / once:.1f} times as long"
-            )
+            large = _ingest(folder, traces, given.runs * 10)
+            print(f"ten times       {large}  {large.seconds / once.seconds:.1f} times as long")
 
 
 if __name__ == "__main__":

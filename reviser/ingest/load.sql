@@ -1,4 +1,4 @@
--- Stores a spool file of rows.Row. The variables `spool` and `now` are set by writer.py.
+-- Stores the file of a Batch. The variables are set by writer.py.
 CREATE TEMP TABLE batch AS
 FROM read_json(getvariable('spool'), format = 'newline_delimited',
     maximum_object_size = getvariable('longest'), hive_partitioning = false, columns = {

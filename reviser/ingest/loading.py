@@ -4,12 +4,14 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
 from reviser.ingest import stored
+from reviser.ingest.batch import Batch
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Located, Reader
 from reviser.ingest.rows import Row, RowMaker
@@ -20,9 +22,8 @@ from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
 from reviser.store import Store
 
-BATCH_BYTES = 96 * 2**20
+BATCH_BYTES = 80 * 2**20
 """Of rows in one transaction. It bounds the memory, and how long readers wait."""
-_ROW_BYTES = 500
 
 
 def ingest(
@@ -45,9 +46,10 @@ def ingest(
         scratch = store.path.with_name("ingest")
         scratch.mkdir(exist_ok=True)
         try:
-            writer = Writer(scratch / "batch.jsonl", options)
+            writer = Writer(options)
             reading = _Reading(sources, reader, RowMaker(store, options))
-            (_all_or_nothing if options.strict else _batch_by_batch)(store, reading, writer)
+            load = _all_or_nothing if options.strict else _batch_by_batch
+            load(store, reading, writer, scratch)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     writer.done.notes = list(_notes(reading, writer))
@@ -63,8 +65,17 @@ class _Reading:
         self.with_runs: set[str] = set()
         self.with_calls: set[str] = set()
 
-    def batches(self) -> Iterator[list[Row]]:
-        batch, size = list[Row](), 0
+    def batches(self, folder: Path) -> Iterator[Batch]:
+        rows = self._rows()
+        for number, first in enumerate(rows):
+            with closing(Batch(folder / f"{number}.jsonl")) as batch:
+                for row in chain([first], rows):
+                    batch.add(row)
+                    if batch.size > BATCH_BYTES:
+                        break
+            yield batch
+
+    def _rows(self) -> Iterator[Row]:
         for located in self._runs():
             if isinstance(located, Problem):
                 self.problems.append(located)
@@ -77,13 +88,7 @@ class _Reading:
             if isinstance(located.found, Found) and located.found.note:
                 self.reader.notes[row.source, located.found.note] += 1
             (self.with_calls if row.calls else self.with_runs).add(row.source)
-            batch.append(row)
-            size += len(row.trace) + _ROW_BYTES
-            if size > BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+            yield row
 
     def _runs(self) -> Iterator[Located | Problem]:
         with progress("Reading (kB)", sum(s.size // 1000 for s in self.sources) or None) as advance:
@@ -121,39 +126,33 @@ def _second_thread() -> Iterator[ThreadPoolExecutor]:
         sys.setswitchinterval(usual)
 
 
-def _batch_by_batch(store: Store, reading: _Reading, writer: Writer) -> None:
-    def commit(batch: list[Row]) -> None:
+def _batch_by_batch(store: Store, reading: _Reading, writer: Writer, scratch: Path) -> None:
+    def commit(batch: Batch | None) -> None:
         with store.write() as con:
-            writer.write(con, batch)
+            if batch:
+                writer.write(con, batch)
 
     with _second_thread() as thread:
-        pending: Future[None] | None = None
-        for batch in reading.batches():
-            if pending:
-                pending.result()
-            pending = thread.submit(commit, batch)
-        if pending:
+        pending = thread.submit(commit, None)  # a new store is made while the first batch is read
+        for batch in reading.batches(scratch):
             pending.result()
+            pending = thread.submit(commit, batch)
+        pending.result()
     rejects = writer.done.rejects = reading.rejects(writer)
-    if rejects and not pending and not any(problem.line for problem in rejects):
+    any_run = reading.with_calls or reading.with_runs
+    if rejects and not any_run and not any(problem.line for problem in rejects):
         raise InputError(*rejects)  # no file could be read at all
     with store.write() as con:
         stored.set_aside(con, [source.name for source in reading.sources], rejects)
 
 
-def _all_or_nothing(store: Store, reading: _Reading, writer: Writer) -> None:
-    """Read everything to disk first, so that the one transaction waits for no input."""
-    import msgspec
-
-    files = []
-    for number, batch in enumerate(reading.batches()):
-        if not reading.problems:
-            files.append(store.path.with_name("ingest") / f"{number}.json")
-            files[-1].write_bytes(msgspec.json.encode(batch))
+def _all_or_nothing(store: Store, reading: _Reading, writer: Writer, scratch: Path) -> None:
+    """Read everything first, so that the one transaction waits for no input."""
+    batches = list(reading.batches(scratch))
     if not reading.problems:
         with store.write() as con:
-            for file in files:
-                writer.write(con, msgspec.json.decode(file.read_bytes(), type=list[Row]))
+            for batch in batches:
+                writer.write(con, batch)
             if not writer.done.rejects:
                 stored.set_aside(con, [source.name for source in reading.sources], [])
                 return

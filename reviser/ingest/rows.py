@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 
@@ -17,7 +17,6 @@ from reviser.records import Json, input_key
 from reviser.store import Store
 
 UNNAMED = "unnamed"
-_encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _MAY_BE_REAL = re.compile(rb"[:,\[]-?\d+[.eE]")
 
@@ -44,6 +43,7 @@ class Row(msgspec.Struct, gc=False):
     calls: int
     errors: int
     trace: msgspec.Raw
+    """Read back from a batch, it stays text."""
 
 
 class _Version(NamedTuple):
@@ -123,7 +123,7 @@ class RowMaker:
             line,
             len(trace.calls),
             len([call for call in trace.calls if call.error]),
-            msgspec.Raw(_encode(trace)),
+            cast("msgspec.Raw", trace),  # encoded with the row, which spares a copy
         )
 
     def _guess(self, names: Sequence[str] | None) -> str | None:

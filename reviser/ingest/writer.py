@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import msgspec
 
 from reviser.errors import Problem
 from reviser.ingest import stored
+from reviser.ingest.batch import Batch
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.rows import Row
 from reviser.ingest.stored import Stored
@@ -17,7 +19,6 @@ from reviser.records import utc_now
 from reviser.store.database import Connection
 
 _LOAD = Path(__file__).with_name("load.sql").read_text(encoding="utf-8")
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 @dataclass
@@ -42,23 +43,25 @@ class Ingested:
 
 
 class Writer:
-    def __init__(self, spool: Path, options: IngestOptions) -> None:
+    def __init__(self, options: IngestOptions) -> None:
         self.done = Ingested()
         self.guessed: Counter[str] = Counter()
         self.renamed = 0
-        self._spool, self._options, self._replace = spool, options, options.replace
+        self._options, self._replace = options, options.replace
         self._now = utc_now()
         self._met: set[str] = set()
         """With `replace`: the runs that this command has read, which it must not also replace."""
 
-    def write(self, con: Connection, rows: Sequence[Row]) -> None:
-        ids = [row.given_id for row in rows]
-        found = stored.find(con, ids)
-        new = self._settle(con, rows, found) if found or len(set(ids)) < len(ids) else rows
-        if self._replace:
-            self._met.update(row.run_id for row in new)
-        if new:
-            self._load(con, new)
+    def write(self, con: Connection, batch: Batch) -> None:
+        found = stored.find(con, batch.ids)
+        if found or self._replace or len(set(batch.ids)) < len(batch.ids):
+            new = self._settle(con, list(batch.rows()), found)
+            with closing(Batch(batch.path)) as batch:
+                for row in new:
+                    batch.add(row)
+        if batch.ids:
+            self._load(con, batch)
+        batch.path.unlink()
 
     def _settle(self, con: Connection, rows: Sequence[Row], found: list[Stored]) -> list[Row]:
         """The rows to store, once those that share an id have been told apart."""
@@ -79,6 +82,8 @@ class Writer:
             taken.add(row.run_id)
             namesakes.append(row)
             new.append(row)
+        if self._replace:
+            self._met.update(row.run_id for row in new)
         stored.remove(con, replaced)
         stored.amend(con, amended)
         self.done.updated += len(amended)
@@ -141,17 +146,13 @@ class Writer:
             run.outcome, run.labelled = row.outcome, True
         return before != msgspec.structs.astuple(run)
 
-    def _load(self, con: Connection, rows: Sequence[Row]) -> None:
-        longest = 2**22
-        with self._spool.open("wb") as spool:
-            for start in range(0, len(rows), 1000):
-                longest = max(longest, spool.write(_encode_lines(rows[start : start + 1000])))
-        settings = {"spool": str(self._spool), "now": self._now, "longest": longest}
+    def _load(self, con: Connection, batch: Batch) -> None:
+        settings = {"spool": str(batch.path), "now": self._now, "longest": 2**22 + batch.longest}
         for name, value in settings.items():
             con.execute(f"SET VARIABLE {name} = ?", [value])
         con.execute(_LOAD)
-        self.done.runs += len(rows)
-        self.done.calls += sum(row.calls for row in rows)
-        self.done.errors += sum(row.errors for row in rows)
-        self.done.plans.update(row.plan for row in rows)
-        self.guessed.update(row.plan for row in rows if row.guessed)
+        self.done.runs += len(batch.ids)
+        self.done.calls += batch.calls
+        self.done.errors += batch.errors
+        self.done.plans.update(batch.plans)
+        self.guessed.update(batch.guessed)

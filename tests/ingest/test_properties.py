@@ -51,7 +51,7 @@ def test_the_quick_key_and_split_are_those_of_a_variant(value):
 def test_the_fast_and_the_lenient_reader_agree(trace):
     (fast,) = rows(json.dumps(trace).encode() + b"\n")
     (lenient,) = rows(json.dumps({k.title(): v for k, v in trace.items()}, indent=1).encode())
-    assert (fast.fingerprint, bytes(fast.trace)) == (lenient.fingerprint, bytes(lenient.trace))
+    assert fast == lenient
 
 
 @given(st.binary(max_size=60), st.sampled_from([b"", b"{", b"run_id,tool\n", b"\x1f\x8b", b"PAR1"]))
