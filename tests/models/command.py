@@ -15,7 +15,9 @@ PRICES = "".join(
     f'[prices."{provider}:test"]\ninput = 2\noutput = 10\n' for provider in ("openai", "anthropic")
 )
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["openai.resources", "anthropic.resources", "pytest", "reviser.cli"])
+_FORKS.set_forkserver_preload(
+    ["openai.resources", "anthropic.resources", "pytest", "reviser.cli", "reviser.revision"]
+)
 
 
 def plan_of(call):

@@ -117,7 +117,9 @@ def test_a_batch_whose_confirmation_was_lost_is_found_among_others(desk, server)
     assert desk.column("SELECT provider_id FROM batches") == [ours.id]
 
 
-@pytest.mark.parametrize("status", [400, 504])
+@pytest.mark.parametrize(
+    ("provider", "status"), [("openai", 400), ("openai", 504), ("anthropic", 504)]
+)
 def test_a_batch_that_never_arrived_is_sent_again(desk, server, status):
     server.before, server.batch_polls = creating(Failure(status, "not now")), 1
     desk.ask(requests(2), batch=True)

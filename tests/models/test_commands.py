@@ -4,13 +4,14 @@ import pytest
 from kit import RIGHT, fenced
 from model_server import KEY, Answer, Failure
 from models.command import REPLIES, Command, answer, plan_of
-from models.rig import CALL
+from models.rig import CALL, ONE_PROVIDER
 
 
 def decisions(document):
     return {plan["plan"]: plan["decision"] for plan in document["plans"]}
 
 
+@ONE_PROVIDER
 def test_cut_off_and_refused_replies_are_invalid_and_still_paid_for(plans, server, provider):
     outcomes = {
         "alpha": fenced(RIGHT),
