@@ -15,13 +15,14 @@ FROM _environments, unnest(catalogue->'$[*]') AS u(t);
 
 -- Any plan's seen runs, pooled. `past` runs were made against tools that have since changed, and
 -- serve only to date a drift. The order in which we ran variants means nothing, so our own runs
--- are dated by their environment and day.
+-- are dated by their environment and day. A replay tells nothing that its trace does not, and has no date.
 CREATE OR REPLACE VIEW _pooled_calls WITH (defer_binding) AS
 SELECT c.*, r.plan, r.current, r.status, r.outcome, r.origin = 'run' AND NOT r.current AS past,
-    CASE r.origin WHEN 'ingest' THEN r.started_at
+    CASE WHEN r.origin = 'ingest' THEN r.started_at WHEN r.replayed THEN NULL
         ELSE greatest(e.created_at, date_trunc('day', r.started_at)) END AS moment,
     r.environment
 FROM _calls c JOIN _all_runs r USING (run_id) LEFT JOIN _environments e ON e.id = r.environment
+ANTI JOIN (SELECT replay AS run_id FROM _replays) USING (run_id)
 WHERE r.split = 'seen' AND r.mode = 'stored' AND r.origin <> 'probe'
     AND (r.origin = 'ingest' OR r.current OR r.superseded
         OR r.environment < (SELECT max(id) FROM _environments))

@@ -34,6 +34,7 @@ def build_reports(
         keep(con, "_all_runs", "split = 'seen'")
         if not expected:
             withhold(con)
+        keep(con, "_replays")
         reports = _summaries(con, plans)
         if not reports:
             return []

@@ -148,6 +148,7 @@ def _row(job: Job, environment: int) -> dict[str, Json]:
         "split": variant.split,
         "origin": "probe" if job.fault else "run",
         "mode": job.mode,
+        "replayed": variant.recording is not None,
         "repeat": job.repeat,
         "fault": job.fault and asdict(job.fault),
         "input": variant.input,

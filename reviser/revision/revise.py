@@ -114,7 +114,8 @@ class _Work:
         failing = {j.plan for j, v in zip(jobs, verdicts, strict=True) if v.outcome == "fail"}
         self._probes = exposures(self._workspace, [p for p in plans if p.name not in failing])
         names = [plan.name for plan in plans]
-        return build_reports(self._workspace.store, names, as_if=list(self.best.values()))
+        expected = self._workspace.project.config.request.expected
+        return build_reports(self._workspace.store, names, list(self.best.values()), expected)
 
     def choose(self, options: ReviseOptions) -> list[Report]:
         reports = self.assess(list(self._plans.values()))

@@ -30,7 +30,11 @@ _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_exten
 # Older DuckDB clients can open this storage version.
 _WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
 # read_only alone would still let a query read and write files.
-_READER = _NO_EXTENSIONS | {"enable_external_access": "false", "lock_configuration": "true"}
+_READER: dict[str, Any] = _NO_EXTENSIONS | {
+    "enable_external_access": "false",
+    "lock_configuration": "true",
+    "allowed_configs": ["enable_progress_bar"],
+}
 _MACHINE_FAULTS = (
     duckdb.IOException,
     duckdb.FatalException,
@@ -131,6 +135,7 @@ class Store:
     def _connect(self, path: Path, read_only: bool) -> Iterator[Connection]:
         try:
             with _ONE_CONNECTION, _open(path, read_only) as con:
+                con.execute("SET enable_progress_bar = false")  # it would print on stdout
                 yield con
         except _MACHINE_FAULTS as error:
             raise Incomplete(

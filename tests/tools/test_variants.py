@@ -235,3 +235,20 @@ def test_the_command(team):
     assert "thank: 2 runs; 2 made" in team.cli("variants", "th*").stdout
     with pytest.raises(InputError, match="did you mean thank"):
         team.make(names=["thnak"])
+
+
+def test_a_trace_and_its_replay_are_one_case_and_the_replay_dates_no_drift(tmp_path):
+    team = Team(tmp_path)
+    traces = [trace(n, started_at=f"2026-01-{1 + n // 4:02}T00:00:00Z") for n in range(100)]
+    for late in traces[50:]:
+        late["calls"][0]["result"]["region"] = "north"
+    team.ingest(*(one | {"feedback": "noted"} for one in traces))
+    questions = ["SELECT runs FROM plan_reports", "FROM tool_facts WHERE kind = 'drift'"]
+    before = [team.sql(question) for question in questions]
+    make_variants(team.root)
+    with open_workspace(team.root) as workspace:
+        run_all(workspace)
+    assert before[1] and [team.sql(question) for question in questions] == before
+    assert team.sql("SELECT DISTINCT origin, feedback FROM _evidence") == [
+        {"origin": "run", "feedback": "noted"}
+    ]

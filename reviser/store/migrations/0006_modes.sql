@@ -10,3 +10,6 @@ ALTER TABLE _model_calls ADD COLUMN blocks JSON;
 
 -- For a run with no expectation: a hash of what a revision must keep as it is.
 ALTER TABLE _runs ADD COLUMN behaviour VARCHAR;
+
+-- Whether a recording answered the run's calls.
+ALTER TABLE _runs ADD COLUMN replayed BOOLEAN;
