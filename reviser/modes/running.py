@@ -76,7 +76,8 @@ def run_mode(
         raise InputError(f"--mode {options.mode} needs --model, or `model` in reviser.toml")
     plans = workspace.project.select(names)
     guide = _Guide(workspace, options)
-    agent = digest(name_of(model), options.max_steps, guide.system, config.provider.max_tokens)
+    settings = options.max_steps, config.provider.max_tokens, config.provider.sampling()
+    agent = digest(name_of(model), guide.system, *settings)
     jobs = [
         job_for(plan, variant, options.mode, agent)
         for plan in plans

@@ -63,7 +63,8 @@ def make(into=KEPT):
 
 def _forget_paths(con, root):
     columns = con.execute("""
-        SELECT table_name, column_name FROM duckdb_columns() SEMI JOIN duckdb_tables() USING (table_oid)
+        SELECT table_name, column_name FROM duckdb_columns()
+        SEMI JOIN duckdb_tables() USING (table_oid)
         WHERE data_type IN ('VARCHAR', 'JSON')""").fetchall()
     for table, column in columns:
         con.execute(f'UPDATE {table} SET "{column}" = replace("{column}", ?, \'.\')', [str(root)])

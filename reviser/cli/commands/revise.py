@@ -131,4 +131,7 @@ def note_waiting(revised: "Revised", ask: "AskOptions") -> None:
         then = ' Answer each as {"plan", "text"}, a line each, and pass that file to --replies.'
         log.info("Wrote %d request(s) to %s.%s", count, ask.export, then * bool(count))
     elif revised.incomplete:
-        log.info("%d request(s) have no reply yet. Run the same command again to continue.", count)
+        how = "with a higher --max-cost if that was the cause " * (ask.max_cost is not None)
+        log.info(
+            "%d request(s) have no reply yet. Run the command again %sto continue.", count, how
+        )
