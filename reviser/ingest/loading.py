@@ -24,6 +24,7 @@ from reviser.store import Store
 
 BATCH_BYTES = 80 * 2**20
 """Of rows in one transaction. It bounds the memory, and how long readers wait."""
+_ROW_GROUP = 122_880
 
 
 def ingest(
@@ -68,10 +69,13 @@ class _Reading:
     def batches(self, folder: Path) -> Iterator[Batch]:
         rows = self._rows()
         for number, first in enumerate(rows):
+            # Small batches get the second thread going. But DuckDB rewrites row groups that are
+            # far from full, so a long load goes on with batches that can fill one.
+            limit = BATCH_BYTES * (1 if number < 3 else 2)
             with closing(Batch(folder / f"{number}.jsonl")) as batch:
                 for row in chain([first], rows):
                     batch.add(row)
-                    if batch.size > BATCH_BYTES:
+                    if batch.size > limit or len(batch.ids) == _ROW_GROUP:
                         break
             yield batch
 
@@ -163,7 +167,11 @@ def _all_or_nothing(store: Store, reading: _Reading, writer: Writer, scratch: Pa
 def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
     for (file, note), count in list(reading.reader.notes.items())[:20]:
         yield f"{file}: {note}" + (f" ({count} times)" if count > 1 else "")
-    quiet = reading.with_calls | {problem.file for problem in reading.problems}
+    quiet = (
+        reading.with_calls
+        | reading.reader.continuing
+        | {problem.file for problem in reading.problems}
+    )
     for source in reading.sources:
         if source.name not in quiet:
             holds = "runs, but no tool calls" if source.name in reading.with_runs else "no runs"

@@ -43,6 +43,8 @@ class Reader:
         self.options = options
         self.notes: Counter[tuple[str, str]] = Counter()
         """How often each (file, note) came up."""
+        self.continuing: set[str] = set()
+        """The files that hold pieces of runs that began in another."""
         self.unseen_columns = set(options.columns.values())
         if unknown := [ours for ours in options.columns if ours not in _FIELDS]:
             raise InputError(f"--column: no field {unknown[0]!r}; choose from {', '.join(_FIELDS)}")
@@ -155,6 +157,8 @@ class Reader:
         key = (piece.assemble, piece.run, scope if piece.run is None else None)
         if key not in groups:
             groups[key] = _Group(piece, name, line)
+        elif groups[key].file != name:
+            self.continuing.add(name)
         groups[key].values.append(piece.value)
         groups[key].spoiled |= bool(piece.problem)
 

@@ -139,6 +139,7 @@ def test_a_trace_may_span_files_and_a_missing_root_is_noted(load, folder):
     two = folder.write("2.json", json.dumps({"data": [span("b", TOOL)], "next_cursor": "x"}))
     done = load(one, two)
     assert (done.runs, done.calls) == (1, 2)
+    assert "holds no runs" not in str(done.notes)
     assert "no root span" in str(done.notes)
     assert "2.json: this is one page" in str(done.notes)
 
