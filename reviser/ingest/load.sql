@@ -1,4 +1,6 @@
 -- Stores the file of a Batch. The variables are set by writer.py.
+SET preserve_insertion_order = false;  -- faster, and `seq` keeps the order of calls
+
 CREATE TEMP TABLE batch AS
 FROM read_json(getvariable('spool'), format = 'newline_delimited',
     maximum_object_size = getvariable('longest'), hive_partitioning = false, columns = {
@@ -14,7 +16,8 @@ FROM read_json(getvariable('spool'), format = 'newline_delimited',
             line INTEGER, duration_ms DOUBLE)[])'});
 
 INSERT INTO _runs BY NAME
-SELECT run_id, plan, version, split, input_key, status, outcome, labelled, feedback, source,
+SELECT run_id, plan, version, split, input_key, status, outcome, feedback, source,
+    coalesce(labelled, false) AS labelled,
     trace.* EXCLUDE (calls), 'ingest' AS origin, 'stored' AS mode, false AS transient,
     false AS superseded, getvariable('now') AS stored_at
 FROM batch;
@@ -23,6 +26,7 @@ INSERT INTO _calls BY NAME
 SELECT run_id, seq, c.* REPLACE (coalesce(c.error_inferred, false) AS error_inferred)
 FROM (SELECT run_id, unnest(trace.calls) AS c, generate_subscripts(trace.calls, 1) AS seq FROM batch);
 
-INSERT INTO _ingested SELECT run_id, given_id, fingerprint, guessed, source_line FROM batch;
+INSERT INTO _ingested
+SELECT run_id, given_id, fingerprint, coalesce(guessed, false), source_line FROM batch;
 
 DROP TABLE batch;

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, NamedTuple
+from typing import IO
+
+from msgspec import Struct
 
 from reviser.errors import InputError, Problem
 from reviser.ingest.formats import BUILT_IN, formats, native, table
@@ -22,7 +24,7 @@ _FIELDS = (*table.COLUMNS, "calls")
 PAGED = "this is one page of a longer export; fetch the other pages too"
 
 
-class Located(NamedTuple):
+class Located(Struct, gc=False):
     found: Found | Trace
     """A bare Trace is a native record that needed no interpretation."""
     file: str

@@ -21,29 +21,29 @@ _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _MAY_BE_REAL = re.compile(rb"[:,\[]-?\d+[.eE]")
 
 
-class Row(msgspec.Struct, gc=False):
+class Row(msgspec.Struct, gc=False, omit_defaults=True):
     """A run on its way to the store. load.sql reads these fields."""
 
     run_id: str
     given_id: str
     plan: str
-    guessed: bool
-    """Nobody stated the plan, so a later ingest that does may move the run."""
-    id_may_repeat: bool
-    version: str | None
     fingerprint: str
     split: str
     input_key: str
     status: str
     outcome: str
-    labelled: bool
-    feedback: str | None
     source: str
     source_line: int
-    calls: int
-    errors: int
     trace: msgspec.Raw
-    """Read back from a batch, it stays text."""
+    """The Trace. Read back from a batch, it stays text."""
+    calls: int
+    errors: int = 0
+    version: str | None = None
+    feedback: str | None = None
+    labelled: bool = False
+    guessed: bool = False
+    """Nobody stated the plan, so a later ingest that does may move the run."""
+    id_may_repeat: bool = False
 
 
 class _Version(NamedTuple):
@@ -83,7 +83,7 @@ class RowMaker:
 
     def row(self, located: Located) -> Row:
         """A ValueError says why the run cannot be stored."""
-        found, file, line = located
+        found, file, line = located.found, located.file, located.line
         trace = found if isinstance(found, Trace) else found.trace
         stated, trace.plan = trace.plan, None
         trace.run_id = trace.run_id and (trace.run_id.strip() or None)
@@ -109,21 +109,21 @@ class RowMaker:
             run_id,
             run_id,
             plan,
-            not stated,
-            distinction is not None,
-            version,
             fingerprint,
             "seen" if key[0] < "8" or trace.input in (None, {}) else "unseen",  # as `split_of`
             key,
             status,
             outcome,
-            labelled,
-            trace.feedback,
             file,
             line,
+            cast("msgspec.Raw", trace),  # encoded with the row, which spares a copy
             len(trace.calls),
             len([call for call in trace.calls if call.error]),
-            cast("msgspec.Raw", trace),  # encoded with the row, which spares a copy
+            version,
+            trace.feedback,
+            labelled,
+            not stated,
+            distinction is not None,
         )
 
     def _guess(self, names: Sequence[str] | None) -> str | None:

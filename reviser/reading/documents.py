@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
+
+from msgspec import Struct
 
 from reviser.errors import Problem
 from reviser.reading import values
@@ -18,7 +20,7 @@ _ARRAY_OF_RECORDS = re.compile(r"\[\s*[{\[]")
 _INDENT = re.compile(r"[ \t]*")
 
 
-class Record(NamedTuple):
+class Record(Struct, gc=False):
     line: int
     value: Json
     array: int | None = None

@@ -119,7 +119,10 @@ def _parquet(file: IO[bytes], name: str) -> Iterator[Record | Problem]:
             rows = chain.from_iterable(iter(lambda: con.fetchmany(2048), []))
             for number, (row,) in enumerate(rows, 1):
                 for found in scan(io.StringIO(row), name):
-                    yield found._replace(line=number)
+                    if isinstance(found, Problem):
+                        yield found._replace(line=number)
+                    else:
+                        yield Record(number, found.value)
         except duckdb.Error as error:
             cause = f"not a sound Parquet file: {str(error).replace(str(copy), name):.200}"
             raise InputError(Problem(cause, name)) from error

@@ -159,7 +159,7 @@ import os, signal, sys
 from reviser.cli import main
 from reviser.ingest import loading, writer
 
-loading.BATCH_BYTES, real = 20_000, writer.Writer._load
+loading.BATCH_BYTES, real = 6_000, writer.Writer._load
 steps = iter(range(int(sys.argv.pop()), -1, -1))
 
 def load(*given):
