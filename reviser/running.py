@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reviser.errors import InputError
 from reviser.execution.jobs import Job
 from reviser.execution.validation import fatal_faults
 from reviser.progress import log
-from reviser.records import Plan
+from reviser.records import Plan, Variant
 from reviser.records.pairs import Verdict
 from reviser.workspace import Workspace
 
@@ -60,9 +61,15 @@ class Ran:
 
 def run(workspace: Workspace, names: Sequence[str] | None = None, split: str | None = None) -> Ran:
     plans = workspace.project.select(names)
-    jobs = [Job.of(plan, v) for plan in plans for v in plan.variants if split in (None, v.split)]
+    jobs = [Job.of(plan, variant) for plan, variant in cases(plans, split)]
     verdicts = workspace.executor.verdicts(jobs)
     return summarise(workspace, plans, jobs, verdicts, workspace.executor.executed)
+
+
+def cases(plans: Sequence[Plan], split: str | None) -> list[tuple[Plan, Variant]]:
+    if split not in (None, "seen", "unseen"):
+        raise InputError(f"no split {split!r}; there are seen and unseen")
+    return [(plan, v) for plan in plans for v in plan.variants if split in (None, v.split)]
 
 
 def summarise(

@@ -10,6 +10,7 @@ SELECT
             p.since IS NULL OR coalesce(r.started_at, r.stored_at) >= p.since)
         ELSE coalesce(
             NOT r.superseded AND r.mode = 'stored' AND r.version = p.version
+            AND r.preconditions IS NOT DISTINCT FROM p.preconditions
             AND v.variant IS NOT NULL AND r.environment = (SELECT max(id) FROM _environments),
             false)
     END AS current

@@ -10,7 +10,7 @@ import polars as pl
 
 from reviser import checking, comparison, demo, experiment, modes, running, training
 from reviser.api import tables
-from reviser.errors import Incomplete
+from reviser.errors import Incomplete, InputError
 from reviser.evidence import Report, build_reports
 from reviser.frames import frame
 from reviser.ingest import IngestOptions, labels, loading, variants
@@ -26,7 +26,7 @@ from reviser.store import Store, queries
 from reviser.workspace import RunOptions, Workspace, open_project, open_store, open_workspace
 
 Plans: TypeAlias = str | Sequence[str] | None
-"""Names or globs; None is all plans."""
+"""Names or globs; None is all plans, and an empty list is none."""
 File: TypeAlias = str | PathLike[str]
 
 
@@ -95,6 +95,8 @@ class Reviser:
         max_cost: float | None = None,
     ) -> pl.DataFrame:
         """Run the variants. Returns their rows of the `runs` view."""
+        if mode == "stored" and model:
+            raise InputError('a stored plan calls no model: add mode="stepwise" or mode="hybrid"')
         with self._open() as workspace:
             if mode == "stored":
                 ran = running.run(workspace, _names(plans), split)
@@ -242,9 +244,14 @@ class Reviser:
         max_cost: float | None = None,
     ) -> pl.DataFrame:
         """A row for each strategy and model tried."""
-        options = experiment.ExperimentOptions(strategies, models, search, seed, max_cost)
+        models = [models] if isinstance(models, str) else models
+        named = _names(strategies) or ()
+        options = experiment.ExperimentOptions(named, models, search, seed, max_cost)
         with self._open() as workspace:
-            return tables.arms(experiment.experiment(workspace, _names(plans), options).arms)
+            found = experiment.experiment(workspace, _names(plans), options)
+        if found.incomplete:
+            raise Incomplete("some arms lack replies; the same call continues")
+        return tables.arms(found.arms)
 
     def sft(self, plans: Plans = None) -> list[dict[str, Json]]:
         """Rows of `messages`, from task to plan."""

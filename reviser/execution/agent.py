@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from reviser.errors import Unmeasurable
-from reviser.execution.session import Session, ToolFailed
+from reviser.execution.session import Session, ToolFailed, describe
 from reviser.execution.tools import World
 from reviser.execution.tools.calls import Meanings
 from reviser.records import Call, Catalogue, Json
@@ -46,27 +46,32 @@ class Guarded:
     """A world that remembers the stored plan's writes, and can answer a repeat from memory.
 
     A tool that the configuration does not classify has written if the snapshot changed, or if
-    there is no snapshot.
+    there is no snapshot. A call that raised has written only if the snapshot changed.
     """
 
     def __init__(self, world: World, meanings: Meanings) -> None:
         self._world, self._meanings = world, meanings
-        self._written: dict[str, Json] = {}
+        self._written: dict[str, Call] = {}
         self.handed_over = False
 
     def call(self, tool: str, args: dict[str, Json]) -> Json:
         key, kind = self._key(tool, args), self._meanings.settings.kind(tool)
         if self.handed_over or kind == "read":
             return self._world.call(tool, args)
-        before = canonical(self.snapshot()) if kind == "unclassified" else "null"
-        result = self._world.call(tool, args)
-        if before == "null" or before != canonical(self.snapshot()):
-            self._written[key] = result
+        before = canonical(self.snapshot())
+        try:
+            result = self._world.call(tool, args)
+        except Exception as error:
+            if before != canonical(self.snapshot()):
+                said = f"not repeated: it took effect before, though it raised {describe(error)}"
+                self._written[key] = Call(tool, error=said)
+            raise
+        if kind == "write" or before == "null" or before != canonical(self.snapshot()):
+            self._written[key] = Call(tool, result=result)
         return result
 
     def repeat(self, tool: str, args: dict[str, Json]) -> Call | None:
-        key = self._key(tool, args)
-        return Call(tool, args, self._written[key]) if key in self._written else None
+        return self._written.get(self._key(tool, args))
 
     def snapshot(self) -> Json:
         return self._world.snapshot()

@@ -11,7 +11,7 @@ from reviser.execution.environment import Environment, new_environment, stored_e
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.pool import Pool, Result
 from reviser.progress import progress
-from reviser.records import Catalogue, Json, dumps, input_key, utc_now
+from reviser.records import Catalogue, Json, dumps, input_key, utc_now, version_of
 from reviser.records.pairs import Verdict, majority
 from reviser.store import Connection, Store, insert
 
@@ -35,6 +35,11 @@ class Executor:
     @property
     def catalogue(self) -> Catalogue:
         return self.environment.catalogue
+
+    @property
+    def run_ids(self) -> list[str]:
+        """Every run that it has made or reused, repeats included."""
+        return [verdict.run_id for verdict in self._known.values()]
 
     def verdicts(self, jobs: Sequence[Job], label: str = "Running") -> list[Verdict]:
         """A verdict for each job, in order. With `repeats` set, the majority's."""
@@ -148,6 +153,7 @@ def _row(job: Job, environment: int) -> dict[str, Json]:
         "split": variant.split,
         "origin": "probe" if job.fault else "run",
         "mode": job.mode,
+        "preconditions": job.preconditions and version_of(job.preconditions),
         "replayed": variant.recording is not None,
         "repeat": job.repeat,
         "fault": job.fault and asdict(job.fault),

@@ -54,10 +54,10 @@ def hold(
     if own.status == "completed":
         return True
     run.status, run.error = "assumption_failed", f"{FILE}:{own.line or 1}: {own.error}"
-    run.transient = own.status != "assumption_failed"
+    wanted = own.status == job.variant.expect.get("status") == "assumption_failed"
     # Unless the variant is a test of this very stop, the run says nothing about the plan.
-    if run.transient or job.variant.expect.get("status") != "assumption_failed":
-        run.outcome = "unmeasurable"
+    if not wanted:
+        run.outcome, run.transient = "unmeasurable", True
     return False
 
 

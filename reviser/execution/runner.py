@@ -126,6 +126,7 @@ class Runner:
             self._sandbox.run(job.source, job.variant.input, now, session)
             if run.status == "completed" or run.outcome == "unmeasurable":
                 return
+        session.tools = self._tools.offered(job.plan, job.variant)
         steer(session, guard, self._ask)
 
     def _judge(

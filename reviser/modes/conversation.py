@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from reviser.execution.agent import Order, Question
 from reviser.models import Reply, Request
-from reviser.records import Call, Catalogue, Json, Tool, dumps
+from reviser.modes.masking import Mask
+from reviser.records import Call, Catalogue, Json, Tool
 
 FINISH, STOP = "finish_task", "stop_task"
 _ENDINGS = {FINISH: ("output", {}), STOP: ("reason", {"type": "string"})}
@@ -29,52 +30,54 @@ def offer(catalogue: Catalogue, describe: Callable[[str], str]) -> dict[str, Too
 
 
 class Conversation:
-    def __init__(self, request: Request, tools: dict[str, Tool], max_steps: int) -> None:
+    def __init__(
+        self, request: Request, tools: dict[str, Tool], mask: Mask, max_steps: int
+    ) -> None:
+        self._mask = mask
         self.request, self._tools, self._max_steps = request, tools, max_steps
         self._turn: dict[str, Json] = {}
         self._refused: dict[int, str] = {}
 
-    def take(self, reply: Reply, restore: Callable[[str], str]) -> Order:
+    def take(self, reply: Reply) -> Order:
         """What a reply asks for. A call that cannot be made is answered with the reason."""
         order = Order(call_id=reply.call_id)
         if reply.problem:
             return replace(order, status="crashed", error=reply.problem)
         if not reply.tool_calls:
-            return replace(order, status="completed", output=_value(restore(reply.text)))
+            return replace(order, status="completed", output=self._read(reply.text))
         self._turn = {"text": reply.text, "tool_calls": reply.tool_calls, "blocks": reply.blocks}
         self._refused = {}
         for number, call in enumerate(reply.tool_calls):
-            name, args = call["name"], _value(restore(call["arguments"]))
+            name, args = call["name"], self._read(call["arguments"])
             if name not in self._tools:
                 self._refused[number] = f"there is no tool {name}"
             elif not isinstance(args, dict):
                 self._refused[number] = "the arguments are not a JSON object"
             elif name == FINISH:
-                return replace(order, status="completed", output=args.get("output"))
+                order = replace(order, status="completed", output=args.get("output"))
             elif name == STOP:
-                return replace(order, status="assumption_failed", error=str(args.get("reason")))
+                order = replace(order, status="assumption_failed", error=str(args.get("reason")))
             else:
                 order.calls.append((self._tools[name].name, args))
-        if len(self.request.turns) + 1 >= self._max_steps:
+        if not order.status and len(self.request.turns) + 1 >= self._max_steps:
             cause = f"not finished after {self._max_steps} model calls"
             return replace(order, status="over_limit", error=cause)
         return order
 
-    def hear(self, question: Question, redact: Callable[[str], str]) -> None:
+    def hear(self, question: Question) -> None:
         """Add the results of the last order to the next request."""
         made, results = iter(question.calls), []
         for number, asked in enumerate(self._turn["tool_calls"]):
             refused = self._refused.get(number)
             call = Call(asked["name"], error=refused) if refused else next(made)
             failed = call.error is not None
-            text = redact(dumps({"error": call.error} if failed else call.result))
+            text = self._mask.hide({"error": call.error} if failed else call.result)
             results.append({"id": asked["id"], "text": text, "failed": failed})
         turns = (*self.request.turns, self._turn | {"results": results})
         self.request = replace(self.request, turns=turns)
 
-
-def _value(text: str) -> Json:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text.strip()
+    def _read(self, text: str) -> Json:
+        try:
+            return self._mask.restore(json.loads(text))
+        except (ValueError, RecursionError):
+            return self._mask.restore(text.strip())

@@ -1,11 +1,9 @@
 """`run --mode stepwise` and `--mode hybrid`."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 
 from reviser.comparison.compare import spend
 from reviser.errors import InputError
@@ -16,9 +14,10 @@ from reviser.execution.jobs import Job
 from reviser.models import Asker, AskOptions, Model, Request
 from reviser.models.providers import name_of
 from reviser.modes.conversation import Conversation, offer
+from reviser.modes.masking import Mask
 from reviser.records import Json, Plan, Variant, digest, dumps, utc_now
 from reviser.revision.request import Requests
-from reviser.running import Ran, summarise
+from reviser.running import Ran, cases, summarise
 from reviser.workspace import RunOptions, Workspace
 
 MODES = ("hybrid", "stepwise")
@@ -39,14 +38,16 @@ class ModeOptions:
 class Steered(Ran):
     mode: str
     spend: dict[str, Json]
-    """The `calls`, `input_tokens`, `output_tokens` and `cost` behind these runs."""
+    """The `calls`, `input_tokens`, `output_tokens`, `cost` and `models` behind these runs."""
     incomplete: bool
     """Whether some run is unmeasurable for want of a reply, which the same command would fetch."""
 
 
-def job_for(plan: Plan, variant: Variant, mode: str, agent: str = "") -> Job:
+def job_for(
+    plan: Plan, variant: Variant, mode: str, agent: str = "", source: str | None = None
+) -> Job:
     """A stepwise run depends on the task, and not on the plan."""
-    job = Job.of(plan, variant, "" if mode == "stepwise" else None)
+    job = Job.of(plan, variant, "" if mode == "stepwise" else source)
     return replace(job, mode=mode, task=plan.task, agent=agent)
 
 
@@ -54,7 +55,10 @@ def spend_of(workspace: Workspace, run_ids: Sequence[str]) -> dict[str, Json]:
     sql = """SELECT unnest(call_ids) AS id FROM _runs
         WHERE run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
     calls = [row["id"] for row in workspace.store.query(sql, [dumps(run_ids)])]
-    return spend(workspace.store, calls)
+    sql = """SELECT DISTINCT model FROM _model_calls
+        WHERE call_id IN (SELECT unnest(from_json(?, '["VARCHAR"]'))) ORDER BY model"""
+    models = [row["model"] for row in workspace.store.query(sql, [dumps(calls)])]
+    return spend(workspace.store, calls) | {"models": models}
 
 
 def run_mode(
@@ -72,25 +76,22 @@ def run_mode(
         raise InputError(
             f"--mode {options.mode} runs Python and MCP tools on this machine: {cause}"
         )
+    if options.max_steps < 1:
+        raise InputError("--max-steps must be at least 1")
     if not (model := options.model or config.model):
         raise InputError(f"--mode {options.mode} needs --model, or `model` in reviser.toml")
     plans = workspace.project.select(names)
     guide = _Guide(workspace, options)
     settings = options.max_steps, config.provider.max_tokens, config.provider.sampling()
     agent = digest(name_of(model), guide.system, *settings)
-    jobs = [
-        job_for(plan, variant, options.mode, agent)
-        for plan in plans
-        for variant in plan.variants
-        if split in (None, variant.split)
-    ]
+    jobs = [job_for(plan, variant, options.mode, agent) for plan, variant in cases(plans, split)]
     size = running.workers or config.provider.concurrency
     with closing(AskingPool(workspace.setup, size, guide.answer)) as pool:
         executor = Executor(workspace.setup, workspace.store, pool, running.fresh)
         executor.environment = workspace.executor.environment
         verdicts = executor.verdicts(jobs, options.mode.capitalize())
     ran = summarise(workspace, plans, jobs, verdicts, executor.executed)
-    spent = spend_of(workspace, ran.run_ids)
+    spent = spend_of(workspace, executor.run_ids)
     return Steered(**vars(ran), mode=options.mode, spend=spent, incomplete=guide.unanswered)
 
 
@@ -108,20 +109,19 @@ class _Guide:
         self.unanswered = False
 
     def answer(self, questions: Sequence[tuple[Job, Question]]) -> list[Order]:
-        redactor = self._builder.redactor
         for job, question in questions:
             if question.tools is None:
-                self._talks[job.key].hear(question, redactor.redact)
+                self._talks[job.key].hear(question)
             else:
                 self._talks[job.key] = self._open(job, question)
-        redactor.save()
+        self._builder.redactor.save()
         requests = [self._talks[job.key].request for job, _ in questions]
         replies = self._asker.ask(requests) if self._silent < _SILENT_ROUNDS else {}
         self._silent = 0 if replies else self._silent + 1
         orders = []
         for (job, _), request in zip(questions, requests, strict=True):
             if reply := replies.get(request.id):
-                order = self._talks[job.key].take(reply, partial(self._restore, request))
+                order = self._talks[job.key].take(reply)
             else:
                 self._why = self._asker.reasons.get(job.plan, self._why)
                 order, self.unanswered = Order(error=f"no reply from the model: {self._why}"), True
@@ -131,7 +131,7 @@ class _Guide:
         return orders
 
     def _open(self, job: Job, question: Question) -> Conversation:
-        builder = self._builder
+        builder, mask = self._builder, Mask(self._builder.redactor)
         tools = offer(question.tools or {}, lambda name: builder.render("stepwise_end", tool=name))
         offered = [
             {
@@ -145,11 +145,16 @@ class _Guide:
         prompt = builder.render(
             "stepwise",
             task=job.task,
-            inputs=dumps(job.variant.input),
+            inputs=mask.hide(job.variant.input),
             now=job.variant.now or self._workspace.project.config.now or utc_now().date(),
-            trouble=question.trouble and dumps(question.trouble),
+            trouble=question.trouble and mask.hide(question.trouble),
             calls=[
-                (spelled[c.tool], dumps(c.args), c.error is not None, dumps(c.error or c.result))
+                (
+                    spelled.get(c.tool, c.tool),
+                    mask.hide(c.args),
+                    c.error is not None,
+                    mask.hide(c.error or c.result),
+                )
                 for c in question.calls
             ],
         )
@@ -157,19 +162,9 @@ class _Guide:
             job.plan,
             job.version,
             job.mode,
-            self.system,
-            prompt,
+            mask.note(self.system),
+            mask.note(prompt),
             tools=tuple(json.loads(builder.redactor.redact(dumps(offered)))),
             run=job.slot,
         )
-        return Conversation(request, tools, self._options.max_steps)
-
-    def _restore(self, request: Request, text: str) -> str:
-        """Put back the private values that this run was shown placeholders for."""
-        pattern = re.compile(r"REDACTED_[A-Z]+_\d+")
-        if not pattern.search(text):
-            return text
-        shown = set(pattern.findall(request.text))
-        found = self._workspace.store.query("FROM _placeholders")
-        values = {row["placeholder"]: row["value"] for row in found if row["placeholder"] in shown}
-        return pattern.sub(lambda name: values.get(name[0], name[0]), text)
+        return Conversation(request, tools, mask, self._options.max_steps)

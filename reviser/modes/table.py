@@ -9,6 +9,7 @@ from reviser.comparison.tally import Tally, tally
 from reviser.modes.running import MODES, job_for, spend_of
 from reviser.records import Json
 from reviser.records.pairs import Pair
+from reviser.store.plans import sources
 from reviser.workspace import Workspace
 
 
@@ -22,13 +23,14 @@ class Mode:
     tokens: float | None
     cost: float | None
     """These three are per run. An unknown figure is None."""
+    models: list[str]
 
 
 @dataclass(frozen=True)
 class Modes:
     modes: list[Mode]
     missing: list[str]
-    """The modes with no current run."""
+    """The modes with no current, measurable run."""
     left_out: int
     """Variants with no expectation, or that some mode has not run."""
     gap_closed: float | None
@@ -50,10 +52,29 @@ def compare_modes(workspace: Workspace, names: Sequence[str] | None = None) -> M
         "stored": [replace(pair, after=pair.before) for pair in revised],
         "revised": list(revised),
     }
-    for mode in MODES:
-        jobs = [job_for(plans[p.plan], variants[p.plan, p.variant], mode) for p in revised]
-        if any(verdicts := workspace.executor.latest(jobs)):
-            columns[mode] = [
+    known = sources(workspace.store)
+    old = {p.plan: known[p.plan, p.before_version] for p in compared.plans}
+    new = {p.plan: known[p.plan, p.after_version] for p in compared.plans}
+    wanted = [
+        ("hybrid", "hybrid", old),
+        ("revised hybrid", "hybrid", new),
+        ("stepwise", "stepwise", old),
+    ]
+    for name, mode, source in wanted:
+        jobs = [
+            job_for(plans[p.plan], variants[p.plan, p.variant], mode, source=source[p.plan])
+            for p in revised
+        ]
+        verdicts = workspace.executor.latest(jobs)
+        # Where no plan was revised, a revised hybrid is only the same runs again.
+        telling = [
+            verdict
+            and verdict.outcome != "unmeasurable"
+            and (source is old or old[job.plan] != new[job.plan])
+            for job, verdict in zip(jobs, verdicts, strict=True)
+        ]
+        if any(telling):
+            columns[name] = [
                 replace(pair, after=verdict) if verdict else None
                 for pair, verdict in zip(revised, verdicts, strict=True)
             ]
@@ -69,7 +90,7 @@ def compare_modes(workspace: Workspace, names: Sequence[str] | None = None) -> M
             runs, measure = math.ceil(round(compared.spend["cost"] / stepwise.cost, 9)), "cost"
         elif stepwise.tokens and (tokens := _tokens(compared.spend)) is not None:
             runs, measure = math.ceil(tokens / stepwise.tokens), "tokens"
-    missing = [mode for mode in MODES if mode not in modes]
+    missing = [mode for mode in MODES if not {mode, f"revised {mode}"} & modes.keys()]
     left_out = len(compared.pairs) - len(rows)
     return Modes(list(modes.values()), missing, left_out, gap, compared.spend, runs, measure)
 
@@ -79,13 +100,13 @@ def _mode(workspace: Workspace, name: str, rows: list[list[Pair]], column: int) 
     sides = []
     for side in ("seen", "unseen"):
         own = [row for row in rows if row[0].split == side]
-        common = [r for r in own if not {p.change for p in r} & {"lost", "unmeasurable"}]
+        common = [r for r in own if all(p.after.outcome != "unmeasurable" for p in r)]
         missed = sum(row[column].after.outcome == "unmeasurable" for row in own)
         sides.append(replace(tally([row[column] for row in common]), unmeasurable=missed))
     runs = [row[column].after for row in rows if row[column].after.outcome != "unmeasurable"]
     spent, count = spend_of(workspace, [run.run_id for run in runs]), max(len(runs), 1)
     tokens, cost = (n and n / count for n in (_tokens(spent), spent["cost"]))
-    return Mode(name, sides[0], sides[1], spent["calls"] / count, tokens, cost)
+    return Mode(name, sides[0], sides[1], spent["calls"] / count, tokens, cost, spent["models"])
 
 
 def _tokens(spent: dict[str, Json]) -> int | None:

@@ -20,13 +20,13 @@ class Project:
     context: str = ""
 
     def select(self, patterns: Sequence[str] | None = None) -> list[Plan]:
-        """The plans that match any name or glob; all of them when none is given."""
+        """The plans that match any name or glob; all of them for None."""
         return [self.plans[name] for name in match(list(self.plans), patterns)]
 
 
 def match(names: Sequence[str], patterns: Sequence[str] | None) -> list[str]:
     """The names that fit any pattern. A pattern that fits nothing is an error."""
-    chosen = set() if patterns else set(names)
+    chosen = set(names) if patterns is None else set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns or ():
         found = [pattern] if pattern in names else [n for n in names if fnmatchcase(n, pattern)]
         if not found:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def show_steered(ran: Steered) -> None:
     spend = ran.spend
     cost = f", {_dollars(spend['cost'])}" if spend["cost"] else ""
-    said = Paragraph(f"{ran.mode.capitalize()}: {count(spend['calls'], 'model call')}{cost}.")
+    said = Paragraph(f"Behind these {ran.mode} runs: {count(spend['calls'], 'model call')}{cost}.")
     show_run(ran, [said, *next_steps(("compare --modes", "this beside the other modes"))])
 
 
@@ -27,7 +27,11 @@ def show_modes(table: Modes) -> None:
     rows: list[list[Cell | str]] = [
         ["seen", *(rate(m.seen.after, m.seen.runs) for m in modes)],
         ["unseen", *(Cell(rate(m.unseen.after, m.unseen.runs), "strong") for m in modes)],
-        ["unseen gain", "", *(f"{m.unseen.gain:+.1f}" for m in modes[1:])],
+        [
+            "unseen gain",
+            "",
+            *(f"{m.unseen.gain:+.1f}" if m.unseen.runs else "-" for m in modes[1:]),
+        ],
         ["95% interval", "", *(_interval(m.unseen) for m in modes[1:])],
         [
             "unmeasurable",
@@ -37,13 +41,14 @@ def show_modes(table: Modes) -> None:
         ["tokens a run", *(_number(m.tokens) for m in modes)],
         ["cost a run", *(_dollars(m.cost) for m in modes)],
     ]
+    rows += [["model", *(", ".join(m.models) for m in modes)]] * any(m.models for m in modes)
     names = [mode.mode for mode in modes]
     notes = []
     if table.left_out:
         notes += [f"Left out, as unlabelled or not run in every mode: {table.left_out:,}."]
     if table.gap_closed is not None:
         notes += [f"Revision closed {table.gap_closed:.0%} of the unseen gap to stepwise."]
-    elif "stepwise" in names:
+    elif "stepwise" in names and modes[0].unseen.runs:
         notes += ["Stepwise did no better than the stored plans: there is no gap to close."]
     if table.break_even_runs is not None:
         calls, runs = count(table.revision["calls"], "call"), count(table.break_even_runs, "run")
@@ -85,7 +90,7 @@ def show_experiment(experiment: Experiment) -> None:
 
 
 def _interval(of: Tally) -> str:
-    return "{:+.1f} to {:+.1f}".format(*of.interval)
+    return "{:+.1f} to {:+.1f}".format(*of.interval) if of.runs else "-"
 
 
 def _number(amount: float | None) -> str:
@@ -93,4 +98,4 @@ def _number(amount: float | None) -> str:
 
 
 def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.4f}"
+    return "unknown" if amount is None else f"${amount:,.{6 if 0 < amount < 0.01 else 4}f}"

@@ -70,7 +70,8 @@ def show_checked(checked: Checked) -> None:
         blocks += [Heading("Stale"), Table(["plan", "why"], stale, remarks=True)]
     if not checked.problems:
         sizes = {"plan": checked.plans, "variant": checked.variants, "tool": checked.tools}
-        blocks += [Paragraph(f"Sound: {', '.join(count(n, of) for of, n in sizes.items())}.")]
+        verdict = "Sound files, but see the stale plans above" if stale else "Sound"
+        blocks += [Paragraph(f"{verdict}: {', '.join(count(n, of) for of, n in sizes.items())}.")]
     show(blocks)
 
 

@@ -37,6 +37,8 @@ def draft(
     A valid draft of a missing plan is accepted; one that would replace a plan must pass the gate.
     As with any revision, `promote` writes it.
     """
+    if max_steps < 1:
+        raise InputError("--max-steps must be at least 1")
     if incremental and workspace.project.config.engine:
         raise InputError("--incremental writes Python plans only; leave it out for an engine")
     plans = [plan for plan in workspace.project.select(names) if names or not plan.source.strip()]

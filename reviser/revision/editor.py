@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import symtable
 import textwrap
 from collections.abc import Iterator
@@ -34,13 +35,17 @@ class Editor:
         """A reply is a fenced step, UNDO or DONE. A step that ends in `return` also finishes."""
         self.refused = ""
         word = reply.strip().rpartition("\n")[2].strip("*`. ")
+        if word == "DONE" and re.search("```|~~~", reply):
+            self.take(reply.rpartition(word)[0].rstrip("*. \n").removesuffix("\n`"))
+            self.finished = self.verdict == "accepted"
+            return
         if word in ("UNDO", "DONE"):
             self.verdict = "accepted" if self.steps else "rejected: there is no step yet"
             self.finished = word == "DONE" and bool(self.steps)
             self.steps = self.steps if word == "DONE" else self.steps[:-1]
             return
         try:
-            step = textwrap.indent(textwrap.dedent(split_reply(reply)[1]), "    ")
+            step = _indented(split_reply(reply)[1])
         except BadReply as error:
             self.verdict = f"rejected: {error}"
             return
@@ -81,6 +86,21 @@ class Editor:
                 for name in tool.parameters.get("required", ()):
                     if name not in given:
                         yield f"{tool.name} needs the argument {name}"
+
+
+def _indented(step: str) -> str:
+    """As part of the body of `run`, with the lines inside its strings as they were."""
+    step = textwrap.dedent(step)
+    try:
+        tree = ast.parse(step)
+    except (SyntaxError, ValueError):
+        return textwrap.indent(step, "    ")  # the check of the whole plan says what is wrong
+    if any(isinstance(node, ast.FunctionDef) and node.name == "run" for node in tree.body):
+        raise BadReply("give statements for the body of `run`, without `def run`")
+    strings = [n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr)]
+    inside = {line for n in strings for line in range(n.lineno, n.end_lineno or 0)}
+    lines = enumerate(step.split("\n"))
+    return "\n".join(line if n in inside or not line else f"    {line}" for n, line in lines)
 
 
 def _undefined(scope: symtable.SymbolTable) -> Iterator[str]:

@@ -4,7 +4,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
 
 from reviser.assets import REPORTS
@@ -13,7 +13,7 @@ from reviser.records import Json
 from reviser.revision.reply import BadReply
 from reviser.store import Row, Store, insert
 
-_PLACEHOLDER = re.compile(r"REDACTED_[A-Z]+_\d+", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"REDACTED_[A-Z]+_\d+", re.IGNORECASE)
 _SECRET_KEY = (
     r"(?:[\w-]*(?:password|passwd|passphrase|secret|api[_-]?key|(?:access|private|secret)[_-]?key"
     r"|(?:access|refresh|auth|api|id|session|bearer|bot|oauth|security)[_-]?token)"
@@ -92,6 +92,13 @@ class Redactor:
             }
         return self._walk(value, self._placeholder) if self.has_keys else value
 
+    def hide(self, value: Json) -> Json:
+        """The value with a placeholder for all that is private, whether or not a run has held it."""
+        return self._walk(value, self._placeholder, text=self.redact)
+
+    def values(self, placeholders: Collection[str]) -> dict[str, str]:
+        return {name: value for value, name in self._placeholders.items() if name in placeholders}
+
     def blank(self, value: Json) -> Json:
         """The value with … for whatever is private, for text that will be taken apart."""
         return self._walk(value, _ellipsis, text=partial(self._replace, name=_ellipsis))
@@ -128,7 +135,7 @@ class Redactor:
         spans += [*_occurrences(text, self._known), *_occurrences(text, repeats)]
         pieces, at = [], 0
         for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if end > at and not _PLACEHOLDER.fullmatch(value := text[max(start, at) : end]):
+            if end > at and not PLACEHOLDER.fullmatch(value := text[max(start, at) : end]):
                 pieces += [text[at:start], name(value, kind)]
                 at = end
         return "".join([*pieces, text[at:]])
@@ -142,8 +149,7 @@ class Redactor:
 
     def restore(self, source: str, old_source: str, request: str) -> str:
         """Put the values back into a rewritten plan, or say why that cannot be done."""
-        sent = set(_PLACEHOLDER.findall(request))
-        values = {name: value for value, name in self._placeholders.items() if name in sent}
+        values = self.values(set(PLACEHOLDER.findall(request)))
 
         def original(found: re.Match[str]) -> str:
             name = found[0]
@@ -157,7 +163,7 @@ class Redactor:
                 raise BadReply(f"the value of {name} cannot safely be put into source code")
             return values[name]
 
-        return _PLACEHOLDER.sub(original, source)
+        return PLACEHOLDER.sub(original, source)
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
         lowered = text.lower()

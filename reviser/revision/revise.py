@@ -69,6 +69,8 @@ def propose(
     strategy = find_strategy(workspace.project.config, options.strategy)
     if options.rounds < 1:
         raise InputError("--rounds must be at least 1")
+    for other in filter(None, [options.fallback_model, *(role.model for role in strategy.roles)]):
+        asker.check(other)  # before any call is paid for
     if options.where:
         selection.by_sql(workspace.store, options.where)  # a bad query should cost no runs
     work = _Work(workspace, plans, asker)
@@ -156,6 +158,8 @@ class _Work:
             elif not standing.call_ids:
                 standing.decision = "no_reply"
                 standing.detail = self._asker.reasons.get(name, "no reply yet")
+                if exchange.replies:
+                    standing.detail = f"step {len(exchange.requests)} waits: {standing.detail}"
         self._gate(candidates, sources)
         for exchange in exchanges:
             if (name := exchange.report.plan) in candidates:

@@ -13,7 +13,10 @@ def sync(store: Store, plans: Iterable[Plan], outline: Outliner) -> None:
     """Record the project folder as it is now. Nothing is written if it is as it was."""
     plans = list(plans)
     state = digest(
-        [(p.name, p.version, p.task, [v.key + v.split for v in p.variants]) for p in plans]
+        [
+            (p.name, p.version, p.task, p.preconditions, [v.key + v.split for v in p.variants])
+            for p in plans
+        ]
     )
     if store.path.exists() and store.query(
         "FROM _meta WHERE key = 'project' AND value = ?", [state]
@@ -32,6 +35,7 @@ def sync(store: Store, plans: Iterable[Plan], outline: Outliner) -> None:
                     "plan": p.name,
                     "version": p.version,
                     "task": p.task,
+                    "preconditions": p.preconditions and version_of(p.preconditions),
                     "since": _since(latest[p.name]),
                 }
                 for p in plans

@@ -11,6 +11,8 @@ from reviser.store.plans import sources
 from reviser.workspace import Workspace
 
 Rows = list[dict[str, Json]]
+_UNDONE = """SELECT plan, previous AS version FROM _releases WHERE action = 'rolled back'
+    EXCEPT SELECT plan, version FROM _plans"""
 
 
 def sft(workspace: Workspace, names: Sequence[str] | None = None) -> Rows:
@@ -19,10 +21,12 @@ def sft(workspace: Workspace, names: Sequence[str] | None = None) -> Rows:
     A plan with no labelled seen variant has passed nothing, and is left out.
     """
     versions, writer = Versions(workspace.store), _Writer(workspace)
+    undone = {(row["plan"], row["version"]) for row in workspace.store.query(_UNDONE)}
     best = []
     for plan in workspace.project.select(names):
         revision = versions.revisions.get(plan.name)
         accepted = revision and revision.decision == "accepted" and revision.base == plan.version
+        accepted = accepted and revision and (plan.name, revision.version) not in undone
         best.append((plan, versions.source(plan, "revised" if accepted else "current")))
     jobs = [Job.of(plan, variant, source) for plan, source in best for variant in plan.seen]
     verdicts = list(zip(jobs, workspace.executor.verdicts(jobs), strict=True))
@@ -36,14 +40,13 @@ def sft(workspace: Workspace, names: Sequence[str] | None = None) -> Rows:
 
 
 def preferences(workspace: Workspace, names: Sequence[str] | None = None) -> Rows:
-    """Each revision that the gate accepted and nobody rolled back, against the version before."""
+    """Each version against its last accepted revision that nobody rolled back."""
     plans = {plan.name: plan for plan in workspace.project.select(names)}
     known, writer = sources(workspace.store), _Writer(workspace)
-    accepted = workspace.store.query("""
-        SELECT DISTINCT plan, base, version FROM revisions r
-        ANTI JOIN (SELECT plan, previous AS version FROM _releases WHERE action = 'rolled back'
-            EXCEPT SELECT plan, version FROM _plans) USING (plan, version)
-        WHERE decision = 'accepted' ORDER BY ALL""")
+    accepted = workspace.store.query(f"""
+        SELECT plan, base, arg_max(version, id) AS version
+        FROM revisions ANTI JOIN ({_UNDONE}) USING (plan, version)
+        WHERE decision = 'accepted' GROUP BY ALL ORDER BY ALL""")
     return [
         {
             "prompt": writer.prompt(plans[row["plan"]]),

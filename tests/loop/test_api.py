@@ -23,6 +23,7 @@ def test_tables_are_frames_with_their_columns_even_when_empty(shop):
     project = Reviser(shop.root)
     empty = [project.diff(), project.promote(), project.rollback()]
     compared = project.improve("th*", replies=shop.replies(thank=RIGHT))
+    assert project.promote([]).is_empty()
     full = [project.diff(), project.promote(), project.rollback()]
     assert [(len(f), f.schema) for f in full] == [(1, f.schema) for f in empty]
     assert compared.by_plan().select("plan", "unseen_fixed").rows() == [("thank", 2)]

@@ -29,8 +29,8 @@ def test_1_one_call_a_plan_whatever_the_reply_and_none_to_run(shop, text):
     shop.plan("second", WRONG)
     shop.plan("sound", RIGHT)
     project, model = Reviser(shop.root), Scripted(text)
-    project.run(model=model)
-    assert model.requests == []
+    project.run()
+    assert project.sql("FROM requests").is_empty()
     project.improve(model=model)
     project.improve(model=model)
     assert sorted(request.plan for request in model.requests) == ["second", "thank"]

@@ -86,3 +86,18 @@ def test_a_draft_of_an_existing_plan_must_pass_the_gate(shop):
     worse = "def run(inputs, tools):\n    return None\n"
     drafted = Reviser(shop.root).draft("thank", replies=shop.replies(thank=worse))
     assert drafted["decision"].to_list() == ["rejected"]
+
+
+def test_the_editor_keeps_strings_and_a_last_step_but_refuses_a_whole_plan(blank, server):
+    text = 'text = """a\nb"""\n'
+    replies = iter(
+        [fenced(RIGHT), fenced(text), fenced("tools.mail.send('x', text)\n") + "**DONE**"]
+    )
+    server.script = lambda call: next(replies)
+    project = Reviser(blank.root)
+    project.draft(model="openai:test", incremental=True)
+    project.promote()
+    assert "without `def run`" in server.calls[1].prompt
+    assert blank.read("plans/thank/plan.py").endswith(
+        f":\n    {text}    tools.mail.send('x', text)\n"
+    )

@@ -110,3 +110,10 @@ def test_a_failing_read_is_a_broken_environment(guarded):
     ran = guarded.json("run")["seen"]
     assert (ran["failed"], ran["invalid"], ran["unmeasurable"]) == (0, 0, 5)
     assert guarded.json("check")["standings"][0]["stale"]
+
+
+def test_a_failure_is_checked_again_and_goes_with_its_file(guarded):
+    assert [guarded.json("run")["executed"] for _ in range(2)] == [10, 2]
+    (guarded.root / FILE).unlink()
+    (plan,) = guarded.json("check", "--fail-on-stale")["standings"]
+    assert [assumption["name"] for assumption in plan["assumptions"]] == ["found"]

@@ -8,7 +8,7 @@ import pytest
 from kit import RIGHT, VARIANTS, WRONG, fenced
 from model_server import Answer, Failure
 
-from reviser import InputError, Reviser
+from reviser import Incomplete, InputError, Reviser
 
 both = pytest.mark.parametrize("model", ["openai:test", "anthropic:test"])
 PRICE = '[prices."openai:test"]\ninput = 10\noutput = 20\n'
@@ -207,3 +207,74 @@ def test_the_table_keeps_to_variants_that_every_mode_ran(shop, server):
 def test_a_mode_needs_a_model(shop):
     with pytest.raises(InputError, match="needs --model"):
         steer(shop, "stepwise", None)
+
+
+def test_an_outage_of_one_mode_biases_no_column(shop, server):
+    shop.configure(sections="[provider]\nretries = 0")
+    server.script = lambda call: Failure(500) if '"id":6' in opening(call) else clerk(call)
+    with pytest.raises(Incomplete):
+        steer(shop, "stepwise", split="unseen")
+    table = Reviser(shop.root).modes().select("unseen_after", "unseen_runs", "unseen_unmeasurable")
+    assert table.rows() == [(3, 4, 0), (3, 4, 0), (4, 4, 1)]
+
+
+def test_hybrid_takes_no_credit_for_a_promoted_revision(shop, server):
+    project = Reviser(shop.root)
+    steer(shop, "hybrid")
+    project.revise(replies=shop.replies(thank=RIGHT))
+    project.promote()
+    steer(shop, "hybrid")
+    assert dict(project.modes().select("mode", "unseen_after").rows()) == {
+        "stored": 3,
+        "revised": 5,
+        "hybrid": 3,
+        "revised hybrid": 5,
+    }
+
+
+BANK = """
+class Bank:
+    def __init__(self, state):
+        self.paid, self.tools = [], {"look": self.look, "pay": self.pay}
+
+    def look(self):
+        return {"account": 123456, "address": {"street": "99 Oak Lane"}, "credentials": ["abc"]}
+
+    def pay(self, account, late=False):
+        self.paid.append(account)
+        if late:
+            raise TimeoutError("no answer")
+
+    def snapshot(self):
+        return self.paid
+"""
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_write_is_not_repeated_under_a_placeholder_or_after_it_raised(folder, server, late):
+    folder.write("bank.py", BANK)
+    folder.configure(sections="[privacy]\nfields = ['account', 'address']", tools="bank.py:Bank")
+    plan = (
+        f"def run(inputs, tools):\n    tools.pay(tools.look()['account'], {late})\n    assert 0\n"
+    )
+    folder.plan("pay", plan, [{"input": 1, "split": "unseen"}])
+
+    def script(call):
+        account = re.search(r'"account":"(\w+)"', opening(call))[1]
+        return (
+            "done" if results(call) else Answer(calls=[("pay", {"account": account, "late": late})])
+        )
+
+    server.script = script
+    assert steer(folder, "hybrid")["status"].to_list() == ["completed"]
+    assert [row["tool"] for row in folder.sql("FROM calls ORDER BY seq")] == ["look", "pay"]
+    assert not re.search("123456|Oak Lane|abc", json.dumps([call.body for call in server.calls]))
+
+
+def test_a_recording_does_not_reveal_which_tools_its_variant_needs(folder, server):
+    folder.write("reviser.toml", '[tools]\nwrites = ["*"]')
+    recorded = [{"input": n, "split": "seen", "recording": [{"tool": f"t{n}"}]} for n in (1, 2)]
+    folder.plan("thank", RIGHT, recorded)
+    steer(folder, "stepwise")
+    assert server.calls[0].body["tools"] == server.calls[1].body["tools"]
+    assert len(server.calls[0].body["tools"]) == 4

@@ -29,7 +29,7 @@ def test_preferences_pair_the_old_version_with_the_accepted_one_until_it_is_roll
     (row,) = exported(shop, "preferences")
     assert RIGHT in row["chosen"][0]["content"] and WRONG in row["rejected"][0]["content"]
     project.rollback("thank")
-    assert project.preferences() == []
+    assert project.preferences() == project.sft() == []
 
 
 def test_nothing_unseen_is_run_or_leaves(shop):

@@ -128,10 +128,8 @@ def note_waiting(revised: "Revised", ask: "AskOptions") -> None:
 
     count = len(revised.waiting)
     if ask.export and not ask.dry_run:
-        then = ' Answer each as {"plan", "text"}, a line each, and pass that file to --replies.'
+        then = ' Pass the answers to --replies, a line each: {"plan", "request_id", "text"}.'
         log.info("Wrote %d request(s) to %s.%s", count, ask.export, then * bool(count))
     elif revised.incomplete:
-        how = "with a higher --max-cost if that was the cause " * (ask.max_cost is not None)
-        log.info(
-            "%d request(s) have no reply yet. Run the command again %sto continue.", count, how
-        )
+        how = ", with a higher --max-cost if need be" * (ask.max_cost is not None)
+        log.info("%d request(s) have no reply yet. To continue, repeat the command%s.", count, how)

@@ -52,4 +52,7 @@ def run(
 
         show_run(ran)
     if steered and steered.incomplete:
-        raise Incomplete("the model owes replies. Run the same command again to continue.")
+        raise Incomplete(
+            "some runs got no reply from the model. Remove the cause, and repeat the command: "
+            "those runs start again, so a live tool sees their calls again."
+        )

@@ -51,6 +51,11 @@ class Toolbox:
             tools = infer(self.meanings, self._seen(plan)) | tools
         return tools
 
+    def offered(self, plan: str, variant: Variant) -> Catalogue:
+        """What a model may choose from. A variant's own recording would give its answer away."""
+        seen = infer(self.meanings, self._seen(plan)) if self.replays(variant) else {}
+        return self.catalogue | seen
+
     def world(self, plan: str, variant: Variant) -> World:
         if self.replays(variant):
             return Replay(self.meanings, variant.recording or (), partial(self._seen, plan))

@@ -13,3 +13,7 @@ ALTER TABLE _runs ADD COLUMN behaviour VARCHAR;
 
 -- Whether a recording answered the run's calls.
 ALTER TABLE _runs ADD COLUMN replayed BOOLEAN;
+
+-- A hash of the preconditions, since a run under others is no longer current.
+ALTER TABLE _plans ADD COLUMN preconditions VARCHAR;
+ALTER TABLE _runs ADD COLUMN preconditions VARCHAR;
