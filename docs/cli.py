@@ -1,4 +1,5 @@
 """Write docs/cli.md from the commands themselves. A test fails when the page is out of date."""
+# ruff: noqa: E501
 
 from pathlib import Path
 from typing import get_args
@@ -22,6 +23,16 @@ go to stderr.
 | 1 | A check that you asked for failed |
 | 2 | Bad usage or input |
 | 3 | Incomplete: some records were rejected, or the same command will continue the work |
+
+| `--json` of | Has |
+| --- | --- |
+| `compare`, `improve`, `demo` | [The comparison](revision.md#the-comparison) |
+| `revise`, `draft`, `improve --export` | `requests` that wait, and `plans`, each with `plan`, `decision` and `request_id` |
+| `run` | `runs`, `executed`, `seen`, `unseen` and `plans`; each side has `runs`, `passed`, `failed`, `unlabelled`, `completed`, `unmeasurable` and `invalid` |
+| `ingest` | `runs`, `calls`, `errors`, `duplicates` and `rejected` |
+| `check` | `problems`, each with `cause`, `file` and `line`, and `standings` |
+| `report` | `plans`, each with `summary`, `findings`, `tool_facts`, `examples`, `assumptions` and `stale` |
+| `promote`, `rollback` | `plans`, each with `plan`, `previous`, `version` and `file` |
 """
 
 

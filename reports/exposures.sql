@@ -1,9 +1,6 @@
 -- For each plan, the passing errors that any plan has met from a tool that it calls, each with up
 -- to two of its own good runs that make the call. One that it has survived needs no probe.
-WITH errors AS (
-    FROM _tool_errors WHERE passing AND raised
-    QUALIFY row_number() OVER (PARTITION BY tool ORDER BY calls DESC, cause) <= 2
-), callers AS (
+WITH errors AS (FROM _probe_errors), callers AS (
     SELECT DISTINCT plan, variant, tool FROM _calls JOIN _evidence USING (run_id)
     WHERE origin = 'run' AND outcome IN ('pass', 'unknown') AND status = 'completed'
         AND tool IN (SELECT tool FROM errors)

@@ -101,7 +101,9 @@ def open_store(root: Path, create: bool = False) -> tuple[Store, Project | None]
     if (root / "reviser.toml").exists():
         return open_project(root)
     store = Store(root.resolve())
-    if not (create and root.is_dir()) and not store.path.exists():
+    if not root.is_dir():
+        raise InputError(Problem("no such folder", str(root.resolve())))
+    if not create and not store.path.exists():
         cause = "has no reviser.toml and no store; try `reviser init`, `reviser ingest` or -C DIR"
         raise InputError(Problem(cause, str(root.resolve())))
     return store, None

@@ -1,6 +1,5 @@
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
@@ -38,7 +37,7 @@ def test_links_lead_somewhere(page):
 def test_commands_and_their_flags_exist(page):
     for block in re.findall(r"```sh\n(.*?)```", text_of(page), re.DOTALL):
         for line in re.findall(r"(?m)^reviser (?:-C \S+ )?([^#&|<>\\\n]*)", block):
-            command, words = typer.main.get_command(app), shlex.split(line)
+            command, words = typer.main.get_command(app), line.split()
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             known = {flag for parameter in command.params for flag in parameter.opts}

@@ -140,11 +140,17 @@ FROM last, json_tree(result) n
 WHERE CASE WHEN on_none THEN n.type = 'NULL' ELSE n.value::VARCHAR = '[]' END
 GROUP BY plan, run_id, outcome, tool, line, on_none;
 
+-- The errors worth probing with. A stored probe counts only while its error is among them.
+CREATE OR REPLACE VIEW _probe_errors WITH (defer_binding) AS
+FROM _tool_errors WHERE passing AND raised
+QUALIFY row_number() OVER (PARTITION BY tool ORDER BY calls DESC, cause) <= 2;
+
 CREATE OR REPLACE VIEW _probe_hits WITH (defer_binding) AS
 SELECT plan, run_id, outcome, line, fault->>'tool' AS tool, 'exposed' AS kind, fault->>'error' AS cause,
     format('other runs met {} from {}; with that error injected once, this run fails too',
         _clip(fault->'error', 300), fault->>'tool') AS message
-FROM _all_runs WHERE origin = 'probe' AND current AND split = 'seen' AND outcome = 'fail';
+FROM _all_runs SEMI JOIN _probe_errors e ON e.tool = (fault->>'tool') AND e.error = (fault->>'error')
+WHERE origin = 'probe' AND current AND split = 'seen' AND outcome = 'fail';
 
 CREATE OR REPLACE VIEW _run_findings WITH (defer_binding) AS
 SELECT plan, line, kind, tool, arg_min(message, (outcome <> 'fail', run_id, message)) AS message,

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from reviser.comparison.tally import Splits, Tally, columns_of, flat, splits
+from reviser.errors import Incomplete
 from reviser.execution.jobs import Job
 from reviser.frames import frame
 from reviser.records import Json, dumps, utc_now, version_of
@@ -57,6 +58,11 @@ class Comparison:
     @property
     def regressions(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.change in ("broken", "lost")]
+
+    def require_measured(self) -> None:
+        """A check must not pass just because an outage left nothing to regress."""
+        if self.pairs and all(pair.change == "unmeasurable" for pair in self.pairs):
+            raise Incomplete(f"no variant could be measured: {self.pairs[0].before.error}")
 
     def by_plan(self) -> "pl.DataFrame":
         columns = dict.fromkeys(("plan", "decision", "before_version", "after_version"), str)

@@ -10,7 +10,7 @@ from functools import partial
 from reviser.errors import InputError, Unmeasurable
 from reviser.execution import preconditions, scoring
 from reviser.execution.agent import Ask, Guarded, no_model, steer
-from reviser.execution.differences import Leeway
+from reviser.execution.differences import Leeway, equal
 from reviser.execution.jobs import Job, Setup
 from reviser.execution.python.sandbox import Sandbox
 from reviser.execution.scorer import Scorer, apply_scorer, load_scorer
@@ -144,6 +144,7 @@ class Runner:
             if run.outcome == "unknown":
                 run.behaviour = digest(run.effects or [self._leeway.pruned(run.output)])
             if run.outcome == "fail":
+                self._require_fresh_worlds(run, before, fresh)
                 return _doubt_failure(run, variant, world)
             wrong = scoring.condemned(variant)
             if wrong is not None and scoring.repeats(run, wrong, end, fresh, self._leeway):
@@ -156,6 +157,15 @@ class Runner:
                     "it differs from a run labelled wrong, but nothing says what is right"
                 )
         return None
+
+    def _require_fresh_worlds(self, run: Run, before: Json, fresh: Callable[[], World]) -> None:
+        """Effects cannot be judged if this run has changed what the next world starts from."""
+        wrong = any(mismatch["on"] == "effects" for mismatch in run.mismatches)
+        if wrong and not equal(before, fresh().snapshot(), self._leeway):
+            raise Unmeasurable(
+                "two fresh worlds differ, so `effects` cannot be judged; keep the tools' state on "
+                "the instance, and list fields that vary in `scoring.ignore`"
+            )
 
 
 def is_labelled(variant: Variant, has_scorer: bool) -> bool:

@@ -79,7 +79,7 @@ def _listen(inbox: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
 
 def _end() -> NoReturn:
     """No thread or process that a tool left behind outlives the worker."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         sys.stdout.flush()
     if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)

@@ -31,6 +31,11 @@ class AskOptions:
     max_cost: float | None = None
 
 
+def _is_precious(path: Path, project: Project) -> bool:
+    folders = (project.root / name for name in ("plans", ".reviser", "reviser.toml"))
+    return path.exists() and any(map(path.resolve().is_relative_to, folders))
+
+
 class Asker:
     """One command's dealings with models. No stored reply is ever requested again."""
 
@@ -42,6 +47,9 @@ class Asker:
         self._by_file = bool(options.export or options.replies)
         if self._by_file and (options.model or options.batch):
             raise InputError("--export and --replies call no model: leave out --model and --batch")
+        if options.export and _is_precious(options.export, project):
+            cause = "--export would write over this; name a file such as requests.jsonl"
+            raise InputError(Problem(cause, str(options.export)))
         self._model = options.model or project.config.model
         if not (self._by_file or self._model or options.dry_run):
             raise InputError(

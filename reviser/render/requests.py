@@ -22,7 +22,10 @@ def revised_json(revised: Revised, dry_run: bool, preview: bool) -> dict[str, Js
     if dry_run:
         plans = [asdict(estimate) for estimate in revised.estimates]
         return document | _total(revised.estimates) | {"plans": plans}
-    return document | {"plans": [asdict(revision) for revision in revised.revisions]}
+    exported = [
+        {"plan": r.plan, "decision": "no_reply", "request_id": r.id} for r in revised.waiting
+    ]
+    return document | {"plans": [asdict(revision) for revision in revised.revisions] or exported}
 
 
 def show_requests(requests: Sequence[Request]) -> None:

@@ -32,9 +32,11 @@ class Revision:
 
 
 def standing(store: Store) -> dict[str, Revision]:
-    """Each plan's latest decision."""
-    columns = ", ".join(f.name for f in fields(Revision))
-    found = store.query(f"SELECT {columns} FROM revisions WHERE latest")
+    """Each plan's latest decision about the version in its file or, failing that, about any."""
+    columns = ", ".join(f"r.{f.name}" for f in fields(Revision))
+    found = store.query(f"""SELECT {columns} FROM _revisions r LEFT JOIN _plans p USING (plan)
+        QUALIFY 1 = row_number() OVER (PARTITION BY r.plan
+            ORDER BY coalesce(p.version IN (r.base, r.version), false) DESC, id DESC)""")
     return {row["plan"]: Revision(**row) for row in found}
 
 

@@ -12,6 +12,13 @@ from reviser.store import Row, insert
 from reviser.store.plans import next_id
 from reviser.workspace import Workspace
 
+# Variants or tools may have changed since the gate, and a later comparison has shown it.
+_BREAKING = """SELECT DISTINCT c.plan, after_version FROM _comparisons c
+    JOIN _plans p ON p.plan = c.plan AND p.version = before_version
+    SEMI JOIN _runs r ON r.run_id = after_run AND NOT r.superseded
+    WHERE c.split = 'seen' AND change = 'broken' AND c.created_at > (
+        SELECT max(created_at) FROM _revisions v WHERE v.plan = c.plan)"""
+
 
 @dataclass(frozen=True)
 class Release:
@@ -29,6 +36,7 @@ def promote(
     if version and len(plans) != 1:
         raise InputError("--version needs exactly one plan")
     versions = Versions(workspace.store)
+    breaking = {(row["plan"], row["after_version"]) for row in workspace.store.query(_BREAKING)}
     chosen, problems = [], []
     for plan in plans:
         revision = versions.revisions.get(plan.name)
@@ -38,6 +46,11 @@ def promote(
             if plan.name in (names or ()):
                 state = f"{revision.decision}: {revision.detail}" if revision else "never revised"
                 problems.append(Problem(f"{plan.name} has no accepted revision ({state})"))
+        elif plan.version == revision.base and (plan.name, revision.version) in breaking:
+            cause = (
+                f"its revision now breaks a seen variant; run `reviser revise {plan.name}` again"
+            )
+            problems.append(Problem(cause, plan.file))
         elif plan.version in (revision.base, revision.version):
             chosen.append((plan, versions.source(plan, "revised")))
         elif plan.name in (names or ()) or not _was_promoted(workspace, plan, revision.version):

@@ -21,7 +21,9 @@ def split_reply(text: str) -> tuple[str, str]:
         elif fence and opening and _closes(fence, opening):
             opening, block = None, (start, number)
     if opening:
-        raise BadReply("the last fenced block is never closed, so the reply was probably cut off")
+        raise BadReply(
+            "the last fenced block is not closed on a line of its own; was the reply cut off?"
+        )
     if not block:
         raise BadReply("the reply has no fenced block")
     source = "\n".join(lines[block[0] + 1 : block[1]]) + "\n"

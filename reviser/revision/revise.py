@@ -133,7 +133,9 @@ class _Work:
             r for r in faulty if (r.source or "").strip() and (named is None or r.plan in named)
         ]
         chosen = selection.worst(chosen, options.worst) if options.worst else chosen
-        if not chosen:
+        if faulty and not chosen:
+            log.info("No plan was chosen, though %d may need it.", len(faulty))
+        elif not chosen:
             log.info("No plan needs revising. To ask for rewrites anyway, add --all.")
         return sorted(chosen, key=lambda report: (-report.summary.failed, report.plan))
 

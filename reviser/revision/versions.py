@@ -34,6 +34,8 @@ class Versions:
     def __init__(self, store: Store) -> None:
         self._sources = sources(store)
         self.revisions = standing(store)
+        sql = "SELECT plan, arg_max(version, id) AS version FROM _revisions GROUP BY plan"
+        self._revised = {row["plan"]: row["version"] for row in store.query(sql)}
         with store.read() as con:
             self._releases = latest_releases(con)
 
@@ -63,7 +65,8 @@ class Versions:
             return self._sources[plan.name, self._releases[plan.name]["previous"] or plan.version]
         if name == "revised":
             revision = self.revisions.get(plan.name)
-            return self._sources[plan.name, (revision and revision.version) or plan.version]
+            version = (revision and revision.version) or self._revised.get(plan.name)
+            return self._sources[plan.name, version or plan.version]
         if name.startswith("git:"):
             return _from_git(plan, name.removeprefix("git:"))
         found = [s for (p, v), s in self._sources.items() if p == plan.name and v.startswith(name)]

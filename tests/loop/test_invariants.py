@@ -208,3 +208,20 @@ def test_6_trace_text_stays_text(shop):
     assert "'=cmd()" in table
     rows = json.loads(shop.cli("sql", "FROM calls WHERE error <> ''", "--format", "json").stdout)
     assert rows[0]["error"] == text
+
+
+def test_2_a_probe_goes_with_the_seen_error_that_prompted_it(shop):
+    shop.write("shop.py", TOOLS.replace("order {id} not found", "429 CANARY"))
+    shop.plan("sound", RIGHT)
+    for split, chosen in (("seen", {"sound", "thank"}), ("unseen", {"thank"})):
+        shop.plan("thank", WRONG, [*VARIANTS, {"input": {"id": -1}, "split": split}])
+        requests = shop.requests()
+        assert (set(requests), "CANARY" in json.dumps(requests)) == (chosen, split == "seen")
+
+
+def test_3_worlds_that_share_state_are_not_the_plans_fault(shop):
+    shop.write("shop.py", "SENT = []\n" + TOOLS.replace("self.sent = []", "self.sent = SENT"))
+    shop.plan("thank", RIGHT, VARIANTS[4:])
+    runs = Reviser(shop.root).run()
+    assert set(runs["outcome"]) == {"unmeasurable"} and "on the instance" in runs["error"][0]
+    shop.cli("compare", "--fail-on-regression", code=3)

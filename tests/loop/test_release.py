@@ -1,5 +1,5 @@
 import pytest
-from kit import RIGHT, WRONG
+from kit import RIGHT, WRONG, variant
 
 from reviser import InputError, Reviser
 
@@ -76,3 +76,25 @@ def test_a_rejected_revision_is_written_only_by_its_version(shop):
         project.promote("thank")
     project.promote("thank", version=version[:6])
     assert shop.read(FILE) == breaking
+
+
+def test_a_rolled_back_revision_stands_again_after_a_later_skip(revised):
+    project = Reviser(revised.root)
+    project.promote()
+    assert project.revise(replies=revised.replies())["decision"].to_list() == ["skipped"]
+    project.rollback()
+    project.promote("thank")
+    assert revised.read(FILE) == RIGHT
+
+
+def test_a_revision_that_has_come_to_break_a_seen_variant_is_not_promoted(revised):
+    project = Reviser(revised.root)
+    revised.plan("thank", WRONG, [variant(5) | {"expect": {"output": "small"}}, variant(7)])
+    assert project.compare().seen.broken == 1
+    with pytest.raises(InputError, match="now breaks a seen variant"):
+        project.promote()
+
+
+def test_an_export_does_not_write_over_a_plan(shop):
+    assert "would write over" in shop.cli("revise", "--export", FILE, code=2).stderr
+    assert shop.read(FILE) == WRONG

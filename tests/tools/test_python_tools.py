@@ -117,3 +117,13 @@ def test_a_worker_imports_nothing_heavy():
     assert "reviser.execution.runner" in loaded.split()
     # asyncio is not among them: pydantic-monty imports it.
     assert not {"pydantic", "mcp", "anyio", "duckdb"} & set(loaded.split())
+
+
+def test_a_class_may_need_its_state_and_a_tool_may_be_named_snapshot(folder):
+    tools = "class World:\n  def __init__(self, state):\n    self.tools = {'get': state.copy}\n"
+    folder.write("tools.py", tools + "def snapshot(volume):\n  return {'of': volume}\n")
+    variant = {"input": 1, "split": "seen", "state": {"of": 1}, "expect": {"output": {"of": 1}}}
+    for target, call in (("tools.py:World", "get()"), ("tools.py", "snapshot(inputs)")):
+        folder.configure(tools=target)
+        folder.plan("p", f"def run(inputs, tools):\n    return tools.{call}\n", [variant])
+        assert folder.json("run")["seen"]["passed"] == 1

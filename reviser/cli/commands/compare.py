@@ -60,6 +60,8 @@ def compare(
     if fail_on_regression and compared.regressions:
         log.error("Failed: %s.", count(len(compared.regressions), "regression"))
         raise typer.Exit(1)
+    if fail_on_regression:
+        compared.require_measured()
 
 
 def _show_modes(workspace: "Workspace", plans: list[str] | None, as_json: bool) -> None:

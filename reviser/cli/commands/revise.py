@@ -106,6 +106,8 @@ def revise(
     else:
         show_revised(revised, ask, preview, as_json)
     note_waiting(revised, ask)
+    if fail_on_regression and compared:
+        compared.require_measured()
     regressed = fail_on_regression and compared and compared.regressions
     raise typer.Exit(3 if revised.incomplete else 1 if regressed else 0)
 

@@ -40,13 +40,28 @@ class PythonTools:
                 if not callable(self._factory):
                     cause = f"has no class {name}, which reviser.toml names in `tools.python`"
                     raise InputError(Problem(cause, file))
-            tools = self._open(None).tools
+            tools = self._first_world(root).tools
             self.catalogue = {name: describe_tool(name, tool) for name, tool in tools.items()}
         except (Exception, SystemExit) as error:
             raise blame(error, root, file) from None
 
     def world(self, variant: Variant) -> PythonWorld:
         return self._open(deepcopy(variant.state))
+
+    def _first_world(self, root: Path) -> PythonWorld:
+        """A world to read the catalogue from. A class that needs a state gets a variant's."""
+        try:
+            return self._open(None)
+        except Exception:
+            if not self._factory:
+                raise
+            from reviser.project.variants import read_variants
+
+            for path in sorted(root.glob("plans/*/variants.jsonl")):
+                for variant in read_variants(path, str(path))[0]:
+                    if variant.state is not None and variant.split == "seen":
+                        return self.world(variant)
+            raise
 
     def _open(self, state: Json) -> PythonWorld:
         if self._factory:
@@ -66,5 +81,7 @@ class PythonTools:
             and not name.startswith("_")
             and (value.__module__ == module.__name__ or name in getattr(module, "__all__", ()))
         }
-        describe = functions.pop("snapshot", None)
+        named = functions.get("snapshot")
+        is_ours = named and not inspect.signature(named).parameters
+        describe = functions.pop("snapshot") if is_ours else None
         return PythonWorld(functions, describe)
