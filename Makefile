@@ -9,6 +9,7 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q reviser
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/installed-dev

@@ -20,6 +20,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from startup import with_bytecode
+
 CALLS_PER_RUN = 5
 STATUSES = ("Open", "In Progress", "Waiting", "Closed")
 ERRORS = ("429 Too Many Requests: retry after {n} s", "record {n} not found", "timed out at {n} ms")
@@ -137,6 +139,12 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, traces = Path(name), Path(name, "traces.jsonl")
+        # A small load first compiles bytecode, as installing with pip would have.
+        os.environ.update(with_bytecode(folder))
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        write_traces(traces, 10, 1)
+        _bare(folder, traces)
+        _ingest(folder, traces, 10)
         write_traces(traces, given.runs, given.plans)
         size = traces.stat().st_size / 1e6
         print(f"{given.runs:,} runs, {given.runs * CALLS_PER_RUN:,} calls, {size:.0f} MB")

@@ -107,6 +107,7 @@ CREATE OR REPLACE VIEW _rescalings WITH (defer_binding) AS
 WITH numbers AS (
     SELECT tool, path, past, moment::DATE AS since, log10(abs(text::DOUBLE)) AS size FROM _nodes
     WHERE type = 'number' AND moment IS NOT NULL AND TRY_CAST(text AS DOUBLE) <> 0
+        AND isfinite(TRY_CAST(text AS DOUBLE))
         AND NOT regexp_matches(path, '(?i)(id|row|number|seq|index|offset)$')
 ), splits AS (
     SELECT DISTINCT tool, path, since, count(*) OVER later AS calls, count(*) OVER earlier AS before,

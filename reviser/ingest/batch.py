@@ -1,4 +1,7 @@
-"""Rows on their way to the store. They wait in a file, which DuckDB then reads."""
+"""Rows on their way to the store. They wait in two files, which DuckDB then reads.
+
+With the calls apart from their runs, it can stream them straight into their table.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,21 +11,34 @@ import msgspec
 
 from reviser.ingest.rows import Row
 
+
+class _Calls(msgspec.Struct, gc=False):
+    run_id: str
+    calls: msgspec.Raw
+
+
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode = msgspec.json.Decoder(Row).decode
+_decode_calls = msgspec.json.Decoder(_Calls).decode
+_APART = msgspec.Raw(b"0")
 
 
 class Batch:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.calls_path = path, path.with_suffix(".calls")
         self.ids: list[str] = []
         self.plans: dict[str, int] = defaultdict(int)
         self.guessed: dict[str, int] = defaultdict(int)
         self.calls = self.errors = self.size = self.longest = 0
+        self.last = True
+        """Whether nothing is left to read while it is stored."""
         self._file = path.open("wb", buffering=2**20)
+        self._calls = self.calls_path.open("wb", buffering=2**20)
 
     def add(self, row: Row) -> None:
-        size = self._file.write(_encode_lines((row,)))
+        size = self._calls.write(_encode_lines((_Calls(row.run_id, row.made),)))
+        row.made = _APART
+        size += self._file.write(_encode_lines((row,)))
         self.size += size
         if size > self.longest:
             self.longest = size
@@ -34,8 +50,15 @@ class Batch:
             self.guessed[row.plan] += 1
 
     def close(self) -> None:
-        self._file.close()
+        with self._file, self._calls:
+            pass
 
     def rows(self) -> Iterator[Row]:
-        with self.path.open("rb") as file:
-            yield from map(_decode, file)
+        with self.path.open("rb") as runs, self.calls_path.open("rb") as calls:
+            for row, made in zip(map(_decode, runs), map(_decode_calls, calls), strict=True):
+                row.made = made.calls
+                yield row
+
+    def remove(self) -> None:
+        self.path.unlink()
+        self.calls_path.unlink()

@@ -1,8 +1,19 @@
--- Stores the file of a Batch. The variables are set by writer.py.
+-- Stores the two files of a Batch. The variables are set by writer.py.
 SET preserve_insertion_order = false;  -- faster, and `seq` keeps the order of calls
+SET max_vacuum_tasks = 0;  -- or each batch would rewrite the one before
+
+INSERT INTO _calls BY NAME
+SELECT run_id, seq, c.* REPLACE (coalesce(c.error_inferred, false) AS error_inferred)
+FROM (
+    SELECT run_id, unnest(calls) AS c, generate_subscripts(calls, 1) AS seq
+    FROM read_json(getvariable('calls'), format = 'newline_delimited',
+        maximum_object_size = getvariable('longest'), hive_partitioning = false, columns = {
+        run_id: 'VARCHAR', calls: 'STRUCT(
+            tool VARCHAR, args JSON, result JSON, error VARCHAR, error_inferred BOOLEAN,
+            line INTEGER, duration_ms DOUBLE)[]'}));
 
 CREATE TEMP TABLE batch AS
-FROM read_json(getvariable('spool'), format = 'newline_delimited',
+FROM read_json(getvariable('runs'), format = 'newline_delimited',
     maximum_object_size = getvariable('longest'), hive_partitioning = false, columns = {
     run_id: 'VARCHAR', given_id: 'VARCHAR', plan: 'VARCHAR', guessed: 'BOOLEAN',
     version: 'VARCHAR', fingerprint: 'VARCHAR', split: 'VARCHAR', input_key: 'VARCHAR',
@@ -10,21 +21,13 @@ FROM read_json(getvariable('spool'), format = 'newline_delimited',
     source: 'VARCHAR', source_line: 'BIGINT',
     trace: 'STRUCT(
         started_at TIMESTAMP, duration_ms DOUBLE, input JSON, output JSON, expected JSON,
-        error VARCHAR, line INTEGER, scores JSON, effects JSON,
-        calls STRUCT(
-            tool VARCHAR, args JSON, result JSON, error VARCHAR, error_inferred BOOLEAN,
-            line INTEGER, duration_ms DOUBLE)[])'});
+        error VARCHAR, line INTEGER, scores JSON, effects JSON)'});
 
 INSERT INTO _runs BY NAME
 SELECT run_id, plan, version, split, input_key, status, outcome, feedback, source,
-    coalesce(labelled, false) AS labelled,
-    trace.* EXCLUDE (calls), 'ingest' AS origin, 'stored' AS mode, false AS transient,
-    false AS superseded, getvariable('now') AS stored_at
+    coalesce(labelled, false) AS labelled, trace.*, 'ingest' AS origin, 'stored' AS mode,
+    false AS transient, false AS superseded, getvariable('now') AS stored_at
 FROM batch;
-
-INSERT INTO _calls BY NAME
-SELECT run_id, seq, c.* REPLACE (coalesce(c.error_inferred, false) AS error_inferred)
-FROM (SELECT run_id, unnest(trace.calls) AS c, generate_subscripts(trace.calls, 1) AS seq FROM batch);
 
 INSERT INTO _ingested
 SELECT run_id, given_id, fingerprint, coalesce(guessed, false), source_line FROM batch;

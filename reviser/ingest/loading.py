@@ -22,7 +22,7 @@ from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
 from reviser.store import Store
 
-BATCH_BYTES = 80 * 2**20
+BATCH_BYTES = 40 * 2**20
 """Of rows in one transaction. It bounds the memory, and how long readers wait."""
 _ROW_GROUP = 122_880
 
@@ -41,7 +41,7 @@ def ingest(
     if options.pass_at is not None and not options.outcome_from:
         raise InputError("--pass-at needs --outcome-from, to say which score it applies to")
     sources = find_sources(paths, store.path.parents[1])
-    reader = Reader(options)
+    reader = Reader(options, verbatim=True)
     with store.turn():
         # Only one command has the turn, so a folder that a kill left behind is simply reused.
         scratch = store.path.with_name("ingest")
@@ -69,13 +69,14 @@ class _Reading:
     def batches(self, folder: Path) -> Iterator[Batch]:
         rows = self._rows()
         for number, first in enumerate(rows):
-            # Small batches get the second thread going. But DuckDB rewrites row groups that are
-            # far from full, so a long load goes on with batches that can fill one.
-            limit = BATCH_BYTES * (1 if number < 3 else 2)
+            # Small batches keep the second thread busy. But they leave small row groups, so a
+            # long load goes on with batches that can fill one.
+            limit = BATCH_BYTES * (1 if number < 8 else 4)
             with closing(Batch(folder / f"{number}.jsonl")) as batch:
                 for row in chain([first], rows):
                     batch.add(row)
                     if batch.size > limit or len(batch.ids) == _ROW_GROUP:
+                        batch.last = False
                         break
             yield batch
 
@@ -156,6 +157,7 @@ def _all_or_nothing(store: Store, reading: _Reading, writer: Writer, scratch: Pa
     if not reading.problems:
         with store.write() as con:
             for batch in batches:
+                batch.last = True
                 writer.write(con, batch)
             if not writer.done.rejects:
                 stored.set_aside(con, [source.name for source in reading.sources], [])

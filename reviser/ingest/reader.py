@@ -41,7 +41,8 @@ class _Group:
 
 
 class Reader:
-    def __init__(self, options: IngestOptions) -> None:
+    def __init__(self, options: IngestOptions, verbatim: bool = False) -> None:
+        """`verbatim` is for traces that are only stored: their calls may hold undecoded JSON."""
         self.options = options
         self.notes: Counter[tuple[str, str]] = Counter()
         """How often each (file, note) came up."""
@@ -58,7 +59,7 @@ class Reader:
             self._formats = {options.format: self._formats[options.format]}
         looks_up = options.plan_from or options.version_from or options.outcome_from
         plain = next(iter(self._formats)) == "native" and not (looks_up or options.columns)
-        self._shortcut = native.shortcut if plain else None
+        self._shortcut = (native.verbatim if verbatim else native.shortcut) if plain else None
         self._groups: dict[tuple[object, ...], _Group] = {}
         self._shared: dict[tuple[object, ...], _Group] = {}
 

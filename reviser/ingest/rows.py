@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 import msgspec
 
 from reviser.ingest import fields
+from reviser.ingest.fingerprints import fingerprint_of, identity
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Located
 from reviser.ingest.trace import Found, Trace
@@ -17,6 +18,7 @@ from reviser.records import Json, input_key
 from reviser.store import Store
 
 UNNAMED = "unnamed"
+_encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _MAY_BE_REAL = re.compile(rb"[:,\[]-?\d+[.eE]")
 
@@ -35,7 +37,8 @@ class Row(msgspec.Struct, gc=False, omit_defaults=True):
     source: str
     source_line: int
     trace: msgspec.Raw
-    """The Trace. Read back from a batch, it stays text."""
+    made: msgspec.Raw
+    """The Trace without its calls, and then those. Read back from a batch, they stay text."""
     calls: int
     errors: int = 0
     version: str | None = None
@@ -91,10 +94,12 @@ class RowMaker:
             trace.started_at = utc(trace.started_at)
         # Taken before any option applies, and without the plan: it identifies the record alone.
         distinction = None if isinstance(found, Trace) else found.distinction
-        content = _encode_sorted(trace if distinction is None else (trace, distinction))
-        fingerprint = hashlib.sha256(content).hexdigest()[:20]
+        calls, trace.calls = trace.calls, []
+        rest, made = trace if distinction is None else (trace, distinction), _encode(calls)
         if trace.run_id is None:
-            fingerprint = self._numbered(fingerprint, stated, file)
+            fingerprint = self._numbered(identity(rest, made), stated, file)
+        else:
+            fingerprint = fingerprint_of(rest, made)
         guess = None
         if isinstance(found, Found):
             stated, guess = self._look_up(found, stated), self._guess(found.names)
@@ -117,8 +122,9 @@ class RowMaker:
             file,
             line,
             cast("msgspec.Raw", trace),  # encoded with the row, which spares a copy
-            len(trace.calls),
-            len([call for call in trace.calls if call.error]),
+            msgspec.Raw(made),
+            len(calls),
+            len([call for call in calls if call.error]),
             version,
             trace.feedback,
             labelled,

@@ -35,6 +35,14 @@ def find(con: Connection, ids: Sequence[str]) -> list[Stored]:
     return [Stored(*row) for row in con.execute(_STORED, [_json(ids)]).fetchall()]
 
 
+def calls(con: Connection, run_ids: Sequence[str]) -> dict[str, str]:
+    """The calls of each of these runs that made any, as JSON."""
+    fields = "tool, args, result, error, duration_ms, line, error_inferred"
+    sql = f"""SELECT run_id, to_json(list(struct_pack({fields}) ORDER BY seq)) FROM _calls
+        WHERE run_id {_AMONG} GROUP BY run_id"""
+    return dict(con.execute(sql, [_json(run_ids)]).fetchall()) if run_ids else {}
+
+
 def amend(con: Connection, runs: Sequence[Stored]) -> None:
     """Store what can be learned of a run after it is loaded."""
     if not runs:

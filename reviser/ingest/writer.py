@@ -12,6 +12,7 @@ import msgspec
 from reviser.errors import Problem
 from reviser.ingest import stored
 from reviser.ingest.batch import Batch
+from reviser.ingest.fingerprints import HEAD, canonical
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.rows import Row
 from reviser.ingest.stored import Stored
@@ -19,6 +20,7 @@ from reviser.records import utc_now
 from reviser.store.database import Connection
 
 _LOAD = Path(__file__).with_name("load.sql").read_text(encoding="utf-8")
+_MOST_IDS = 2_000_000
 
 
 @dataclass
@@ -48,12 +50,17 @@ class Writer:
         self.guessed: Counter[str] = Counter()
         self.renamed = 0
         self._options, self._replace = options, options.replace
+        self._ids: set[str] | None = set()
         self._now = utc_now()
         self._met: set[str] = set()
         """With `replace`: the runs that this command has read, which it must not also replace."""
+        self._calls: dict[str, str] = {}
+        """Of the stored runs that this batch may be repeating in another spelling."""
 
     def write(self, con: Connection, batch: Batch) -> None:
-        found = stored.find(con, batch.ids)
+        if not batch.last:
+            con.execute("SET threads = 1")  # the next batch is being read, and that takes longer
+        found = [] if self._all_new(con, batch) else stored.find(con, batch.ids)
         if found or self._replace or len(set(batch.ids)) < len(batch.ids):
             new = self._settle(con, list(batch.rows()), found)
             with closing(Batch(batch.path)) as batch:
@@ -61,7 +68,18 @@ class Writer:
                     batch.add(row)
         if batch.ids:
             self._load(con, batch)
-        batch.path.unlink()
+        batch.remove()
+
+    def _all_new(self, con: Connection, batch: Batch) -> bool:
+        """A first load into an empty store knows every id, until they are too many to hold."""
+        if self._ids is None or len(self._ids) > _MOST_IDS or self.renamed:
+            return False
+        if not self._ids and con.execute("SELECT 1 FROM _runs LIMIT 1").fetchone():
+            self._ids = None
+            return False
+        new = self._ids.isdisjoint(batch.ids)
+        self._ids.update(batch.ids)
+        return new
 
     def _settle(self, con: Connection, rows: Sequence[Row], found: list[Stored]) -> list[Row]:
         """The rows to store, once those that share an id have been told apart."""
@@ -70,13 +88,20 @@ class Writer:
         for run in found:
             known.setdefault(run.given_id, []).append(run)
             taken.add(run.run_id)
+        given = {row.given_id: row.fingerprint for row in rows}
+        repeated = len(given) < len(rows)
+        doubtful = [
+            r.run_id for r in found if repeated or given.get(r.given_id or "") != r.fingerprint
+        ]
+        self._calls = stored.calls(con, doubtful)
         new, amended, replaced = [], list[Stored](), list[str]()
         for row in rows:
             namesakes = known.setdefault(row.given_id, [])
             if namesakes and not self._is_new(row, namesakes, amended, replaced):
                 continue
             if row.run_id in taken and row.run_id not in replaced[-1:]:
-                tag = hashlib.sha256(f"{row.plan}\n{row.fingerprint}".encode()).hexdigest()[:8]
+                content = f"{row.plan}\n{row.fingerprint[:HEAD]}".encode() + canonical(row.made)
+                tag = hashlib.sha256(content).hexdigest()[:8]
                 row.run_id = f"{row.given_id}~{tag}"
                 self.renamed += 1
             taken.add(row.run_id)
@@ -123,7 +148,7 @@ class Writer:
 
     def _twin(self, row: Row, namesakes: list[Stored | Row]) -> Stored | Row | None:
         """The same record, unless it was knowingly stored under another plan."""
-        equal = [run for run in namesakes if run.fingerprint == row.fingerprint]
+        equal = [run for run in namesakes if self._equal(run, row)]
         renames = bool(self._options.plan or self._options.plan_from)
         twins = [run for run in equal if run.plan == row.plan] or [
             run
@@ -131,6 +156,14 @@ class Writer:
             if run.guessed or row.guessed or (renames and self._may_replace(run))
         ]
         return twins[0] if twins else None
+
+    def _equal(self, run: Stored | Row, row: Row) -> bool:
+        if run.fingerprint == row.fingerprint:
+            return True
+        if run.fingerprint[:HEAD] != row.fingerprint[:HEAD]:
+            return False
+        calls = run.made if isinstance(run, Row) else self._calls.get(run.run_id, "[]").encode()
+        return canonical(calls) == canonical(row.made)
 
     def _may_replace(self, run: Stored | Row) -> bool:
         return self._replace and isinstance(run, Stored) and run.run_id not in self._met
@@ -147,8 +180,9 @@ class Writer:
         return before != msgspec.structs.astuple(run)
 
     def _load(self, con: Connection, batch: Batch) -> None:
-        settings = {"spool": str(batch.path), "now": self._now, "longest": 2**22 + batch.longest}
-        for name, value in settings.items():
+        settings = {"now": self._now, "longest": 2**22 + batch.longest}
+        files = {"runs": str(batch.path), "calls": str(batch.calls_path)}
+        for name, value in (settings | files).items():
             con.execute(f"SET VARIABLE {name} = ?", [value])
         con.execute(_LOAD)
         self.done.runs += len(batch.ids)

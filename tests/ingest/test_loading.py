@@ -185,3 +185,37 @@ def test_after_kill_9_the_same_command_finishes_the_work(folder):
     calls = folder.sql("SELECT args FROM runs FULL JOIN calls USING (run_id)")
     assert sorted(call["args"] for call in calls) == list(range(300))
     assert not (folder.root / ".reviser" / "ingest").exists()
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_calls_spelled_another_way_are_the_same_run_but_other_calls_are_not(load, folder, together):
+    head = '{"run_id": "r", "plan": "thank", "calls": [{"tool": "get", '
+    spellings = [
+        '"args": {"a": "é", "b": 1.5}, "duration_ms": 4}]}',
+        '"result": null, "duration_ms": 4.0, "args": {"b":15e-1,"a":"\\u00e9"}}]}',
+        '"args": {"a": "é", "b": 2.5}, "duration_ms": 4}]}',
+    ]
+    files = [folder.write(f"{n}.jsonl", f"{head}{text}\n") for n, text in enumerate(spellings)]
+    done = [load(*files)] if together else [load(file) for file in files]
+    counts = [sum(getattr(one, key) for one in done) for key in ("runs", "duplicates", "rejected")]
+    assert counts == [1, 1, 1]
+    assert folder.sql("SELECT args FROM calls") == [{"args": {"a": "é", "b": 1.5}}]
+
+
+@pytest.mark.parametrize("number", ["1e999", "9" * 400, "9" * 5000])
+def test_a_number_beyond_a_float_harms_nothing(load, folder, number):
+    line = jsonl(
+        [
+            trace(
+                1,
+                outcome="fail",
+                started_at="2026-01-01T00:00:00Z",
+                calls=[{"tool": "get", "result": {"n": 77}}] * 3,
+            )
+        ]
+    )
+    for name, gap in (("a.jsonl", ""), ("b.jsonl", " ")):
+        assert load(folder.write(name, line.replace("77", gap + number))).rejected == 0
+    assert ids(folder) == ["r1"]
+    assert folder.json("report", "thank")["plans"][0]["summary"]["failed"] == 1
+    assert len(folder.json("sql", "FROM calls")) == 3

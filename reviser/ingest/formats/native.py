@@ -13,7 +13,20 @@ from reviser.reading.times import parse_number
 from reviser.reading.values import fold, loads, may_be_deep, respell, too_deep
 from reviser.records import Json, Status
 
+
+class _VerbatimCall(TraceCall):
+    args: msgspec.Raw = cast("msgspec.Raw", None)
+    result: msgspec.Raw = cast("msgspec.Raw", None)
+
+
+class _Verbatim(Trace):
+    calls: list[_VerbatimCall]  # type: ignore[assignment]
+
+
 _decode = msgspec.json.Decoder(Trace).decode
+_decode_verbatim = msgspec.json.Decoder(_Verbatim).decode
+_SHORT = 4000
+"""No line this short holds an integer too long for Python to read back."""
 _STATUSES = {fold(status): status for status in get_args(Status)}
 _RUN_KEYS, _CALL_KEYS = Trace.__struct_fields__, TraceCall.__struct_fields__
 
@@ -24,6 +37,16 @@ def shortcut(line: str) -> Trace | None:
         trace = _decode(line)
         return None if may_be_deep(line) and too_deep(msgspec.json.decode(line)) else trace
     except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+
+
+def verbatim(line: str) -> Trace | None:
+    """Likewise, but arguments and results are only checked, and stay as JSON text to store."""
+    if len(line) > _SHORT or may_be_deep(line):
+        return shortcut(line)
+    try:
+        return _decode_verbatim(line)
+    except (msgspec.MsgspecError, ValueError):
         return None
 
 
