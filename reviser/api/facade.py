@@ -22,7 +22,7 @@ from reviser.render.output import Output
 from reviser.revision import Revised, ReviseOptions, Revision, release, revise
 from reviser.revision.draft import draft
 from reviser.revision.versions import Versions
-from reviser.store import Store, queries
+from reviser.store import AMONG, Store, queries
 from reviser.workspace import RunOptions, Workspace, open_project, open_store, open_workspace
 
 Plans: TypeAlias = str | Sequence[str] | None
@@ -105,7 +105,7 @@ class Reviser:
                 ran = modes.run_mode(workspace, _names(plans), split, how, self._running)
                 if ran.incomplete:
                     raise Incomplete("the model owes replies; the same call continues")
-            sql = f"FROM runs WHERE run_id {_AMONG} ORDER BY plan, variant"
+            sql = f"FROM runs WHERE run_id {AMONG} ORDER BY plan, variant"
             return queries.frame(workspace.store, sql, [dumps(ran.run_ids)])
 
     def ingest(self, *paths: File, **options: Any) -> Ingested:
@@ -193,7 +193,7 @@ class Reviser:
     def history(self, plans: Plans = None) -> pl.DataFrame:
         store, project = open_project(self.root)
         names = [plan.name for plan in project.select(_names(plans))]
-        sql = f"FROM history WHERE plan {_AMONG} ORDER BY plan, created_at"
+        sql = f"FROM history WHERE plan {AMONG} ORDER BY plan, created_at"
         return queries.frame(store, sql, [dumps(names)])
 
     def promote(self, plans: Plans = None, *, version: str | None = None) -> pl.DataFrame:
@@ -277,9 +277,6 @@ class Reviser:
 
     def _store(self) -> Store:
         return open_store(self.root)[0]
-
-
-_AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 
 
 def _names(plans: Plans) -> Sequence[str] | None:

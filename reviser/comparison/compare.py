@@ -13,7 +13,7 @@ from reviser.records import Json, dumps, utc_now, version_of
 from reviser.records.pairs import Pair
 from reviser.revision.decisions import Decision
 from reviser.revision.versions import Change, Versions
-from reviser.store import Store, insert
+from reviser.store import AMONG, Store, insert
 from reviser.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ def spend(store: Store, calls: list[str]) -> dict[str, Json]:
         for name in ("input_tokens", "output_tokens", "cost")
     )
     sql = f"""SELECT count(*) AS calls, {sums} FROM model_calls
-        WHERE call_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+        WHERE call_id {AMONG}"""
     return store.query(sql, [dumps(calls)])[0]
 
 

@@ -8,11 +8,11 @@ from reviser.evidence.report import Assumption, Example, Finding, Report, Summar
 from reviser.evidence.scope import keep, narrow, suppose, withhold
 from reviser.project.folder import match
 from reviser.records import Call, Plan, dumps
-from reviser.store import Connection, Row, Store, rows
+from reviser.store import AMONG, Connection, Row, Store, rows
 
 MAX_FINDINGS = 40
 MAX_FACTS_OF_A_KIND = 40
-_AMONG = """run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+_AMONG = f"run_id {AMONG}"
 _CASES = """SELECT plan, min_by(run_id, hash(run_id), 300) AS runs FROM _evidence
     WHERE origin = 'run' AND repeat = 0 AND expected IS NOT NULL AND outcome IN ('pass', 'fail')
     GROUP BY plan HAVING count(*) > 20"""

@@ -13,11 +13,10 @@ from reviser.execution.pool import Pool, Result
 from reviser.progress import progress
 from reviser.records import Catalogue, Json, dumps, input_key, utc_now, version_of
 from reviser.records.pairs import Verdict, majority
-from reviser.store import Connection, Store, insert
+from reviser.store import AMONG, Connection, Store, insert
 
 _FLUSH_SECONDS = 2.0
 _VERDICT = "run_id, status, outcome, labelled, behaviour, scores, error"
-_AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 
 class Executor:
@@ -58,7 +57,7 @@ class Executor:
         slots = [[replace(job, repeat=n).slot for n in range(count)] for job in jobs]
         found = self._store.query(
             f"""SELECT slot, variant_key, {_VERDICT} FROM _runs
-            WHERE environment = ? AND NOT superseded AND slot {_AMONG}""",
+            WHERE environment = ? AND NOT superseded AND slot {AMONG}""",
             [self.environment.id, dumps([slot for some in slots for slot in some])],
         )
         known = {(row["slot"], row["variant_key"]): _verdict(row) for row in found}
@@ -80,7 +79,7 @@ class Executor:
     def _recall(self, keys: list[str]) -> None:
         found = self._store.query(
             f"""SELECT key, {_VERDICT} FROM _runs
-            WHERE environment = ? AND NOT superseded AND NOT transient AND key {_AMONG}""",
+            WHERE environment = ? AND NOT superseded AND NOT transient AND key {AMONG}""",
             [self.environment.id, dumps(keys)],
         )
         self._known |= {row["key"]: _verdict(row) for row in found}
@@ -134,13 +133,13 @@ def _supersede(con: Connection, slots: list[str]) -> Counter[str]:
     A transient failure was never a result, so it goes altogether.
     """
     chosen = [dumps(slots)]
-    if not con.execute(f"SELECT 1 FROM _runs WHERE slot {_AMONG} LIMIT 1", chosen).fetchone():
+    if not con.execute(f"SELECT 1 FROM _runs WHERE slot {AMONG} LIMIT 1", chosen).fetchone():
         return Counter()
-    failures = f"FROM _runs WHERE transient AND slot {_AMONG}"
+    failures = f"FROM _runs WHERE transient AND slot {AMONG}"
     con.execute(f"DELETE FROM _calls WHERE run_id IN (SELECT run_id {failures})", chosen)
     con.execute(f"DELETE {failures}", chosen)
-    con.execute(f"UPDATE _runs SET superseded = true WHERE slot {_AMONG}", chosen)
-    kept = con.execute(f"SELECT slot FROM _runs WHERE slot {_AMONG}", chosen).fetchall()
+    con.execute(f"UPDATE _runs SET superseded = true WHERE slot {AMONG}", chosen)
+    kept = con.execute(f"SELECT slot FROM _runs WHERE slot {AMONG}", chosen).fetchall()
     return Counter(slot for (slot,) in kept)
 
 

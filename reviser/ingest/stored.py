@@ -8,11 +8,11 @@ import msgspec
 from reviser.errors import Problem
 from reviser.reading.values import well_formed
 from reviser.records import utc_now
+from reviser.store import AMONG
 from reviser.store.database import Connection, insert
 
 STDIN = "<stdin>"
 _STORED = Path(__file__).with_name("stored.sql").read_text(encoding="utf-8")
-_AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 
 
 class Stored(msgspec.Struct, gc=False):
@@ -39,7 +39,7 @@ def calls(con: Connection, run_ids: Sequence[str]) -> dict[str, str]:
     """The calls of each of these runs that made any, as JSON."""
     fields = "tool, args, result, error, duration_ms, line, error_inferred"
     sql = f"""SELECT run_id, to_json(list(struct_pack({fields}) ORDER BY seq)) FROM _calls
-        WHERE run_id {_AMONG} GROUP BY run_id"""
+        WHERE run_id {AMONG} GROUP BY run_id"""
     return dict(con.execute(sql, [_json(run_ids)]).fetchall()) if run_ids else {}
 
 
@@ -63,12 +63,12 @@ def amend(con: Connection, runs: Sequence[Stored]) -> None:
 def remove(con: Connection, run_ids: Sequence[str]) -> None:
     if run_ids:
         for table in ("_calls", "_runs", "_ingested"):
-            con.execute(f"DELETE FROM {table} WHERE run_id {_AMONG}", [_json(run_ids)])
+            con.execute(f"DELETE FROM {table} WHERE run_id {AMONG}", [_json(run_ids)])
 
 
 def set_aside(con: Connection, files: Collection[str], problems: Sequence[Problem]) -> None:
     """Make these the rejects of the files just read, so that mending a file clears its own."""
-    con.execute(f"DELETE FROM _rejects WHERE file {_AMONG}", [_json(list(files))])
+    con.execute(f"DELETE FROM _rejects WHERE file {AMONG}", [_json(list(files))])
     now = utc_now()
     for start in range(0, len(problems), 50_000):
         rejects = [

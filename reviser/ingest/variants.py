@@ -14,7 +14,7 @@ from reviser.project import Project, load_project
 from reviser.project.settings.execution import Tools, named_arguments
 from reviser.reading.values import MAX_DEPTH, may_be_deep, too_deep
 from reviser.records import Json, Plan, dumps, input_key
-from reviser.store import Connection, Store, rows
+from reviser.store import AMONG, Connection, Store, rows
 from reviser.store.database import Row
 
 LIMIT = 200
@@ -197,7 +197,7 @@ def _choose(
 
 
 def _fetch(con: Connection, ids: list[str]) -> tuple[dict[str, Row], dict[str, list[Row]]]:
-    among = "run_id IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
+    among = f"run_id {AMONG}"
     columns = "run_id, input, output, expected, status, outcome, labelled, feedback, started_at"
     runs = rows(con, f"SELECT {columns} FROM _runs WHERE {among}", [dumps(ids)])
     recordings = defaultdict(list)

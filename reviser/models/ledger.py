@@ -9,14 +9,12 @@ from dataclasses import asdict, replace
 
 from reviser.models.base import Reply, Request
 from reviser.records import digest, dumps, utc_now
-from reviser.store import Connection, insert, rows
-
-_AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+from reviser.store import AMONG, Connection, insert, rows
 
 
 def add_requests(con: Connection, requests: Sequence[Request]) -> None:
     new = {request.id: request for request in requests}
-    sql = f"SELECT request_id FROM _requests WHERE request_id {_AMONG}"
+    sql = f"SELECT request_id FROM _requests WHERE request_id {AMONG}"
     for (known,) in con.execute(sql, [dumps(list(new))]).fetchall():
         del new[known]
     about = {"tools": None, "created_at": utc_now()}
@@ -71,11 +69,11 @@ def usual_output(con: Connection, model: str) -> dict[str, int]:
 
 def _replies(con: Connection, model: str, key: str, ids: Iterable[str]) -> list[Reply]:
     """Find the rows by the narrow column first: in one query, DuckDB would read every text."""
-    sql = f"SELECT min(rowid), max(rowid) FROM _model_calls WHERE {key} {_AMONG}"
+    sql = f"SELECT min(rowid), max(rowid) FROM _model_calls WHERE {key} {AMONG}"
     wanted = dumps(list(ids))
     [(first, last)] = con.execute(sql, [wanted]).fetchall()
     if first is None:
         return []
     sql = f"""SELECT * EXCLUDE (plan, purpose, created_at) FROM _model_calls
-        WHERE rowid BETWEEN ? AND ? AND model = ? AND {key} {_AMONG} ORDER BY created_at"""
+        WHERE rowid BETWEEN ? AND ? AND model = ? AND {key} {AMONG} ORDER BY created_at"""
     return [Reply(**row) for row in rows(con, sql, [first, last, model, wanted])]

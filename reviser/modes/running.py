@@ -18,6 +18,7 @@ from reviser.modes.masking import Mask
 from reviser.records import Json, Plan, Variant, digest, dumps, utc_now
 from reviser.revision.request import Requests
 from reviser.running import Ran, cases, summarise
+from reviser.store import AMONG
 from reviser.workspace import RunOptions, Workspace
 
 MODES = ("hybrid", "stepwise")
@@ -52,11 +53,11 @@ def job_for(
 
 
 def spend_of(workspace: Workspace, run_ids: Sequence[str]) -> dict[str, Json]:
-    sql = """SELECT unnest(call_ids) AS id FROM _runs
-        WHERE run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+    sql = f"""SELECT unnest(call_ids) AS id FROM _runs
+        WHERE run_id {AMONG}"""
     calls = [row["id"] for row in workspace.store.query(sql, [dumps(run_ids)])]
-    sql = """SELECT DISTINCT model FROM _model_calls
-        WHERE call_id IN (SELECT unnest(from_json(?, '["VARCHAR"]'))) ORDER BY model"""
+    sql = f"""SELECT DISTINCT model FROM _model_calls
+        WHERE call_id {AMONG} ORDER BY model"""
     models = [row["model"] for row in workspace.store.query(sql, [dumps(calls)])]
     return spend(workspace.store, calls) | {"models": models}
 

@@ -7,13 +7,13 @@ from typing import TypeVar
 from reviser.evidence import Example, Report
 from reviser.records import Call, dumps
 from reviser.records.pairs import Pair
-from reviser.store import Store, rows
+from reviser.store import AMONG, Store, rows
 
 T = TypeVar("T")
 
 MOST_PAIRS = 500
 MOST_EXAMPLES = 1000
-_CHOSEN = """run_id IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+_CHOSEN = f"run_id {AMONG}"
 
 
 def changed_pairs(pairs: Sequence[Pair]) -> list[Pair]:

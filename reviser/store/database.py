@@ -24,6 +24,8 @@ from reviser.store import schema
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 Row: TypeAlias = dict[str, Any]
 
+AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
+"""SQL for being in a list, which is passed as JSON text: a Python list binds far more slowly."""
 LOCK_WAIT_SECONDS = 120
 _QUIET_SECONDS = 3
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
