@@ -1,6 +1,8 @@
 """The known scores of an outside project, which an independent runner on CPython produced."""
 
+import runpy
 import shutil
+from pathlib import Path
 
 import pytest
 from kit import SHARED
@@ -32,3 +34,11 @@ def test_drifted_world_before_and_after_the_baseline_replies(bench):
     assert (unseen["broken"], unseen["gain"]) == (0, pytest.approx(52.7, abs=0.05))
     assert unseen["interval"] == pytest.approx([43, 62], abs=1.5)
     assert sum(plan["decision"] == "accepted" for plan in result["plans"]) == 51
+
+
+@pytest.mark.parametrize(("world", "passes"), [("drifted", 330), ("original", 333)])
+def test_the_published_gain(world, passes):
+    script = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/gain/rescore.py"))
+    result = script["rescore"](SHARED / "workbench", world)
+    assert (result["unseen"]["after"], result["unseen"]["broken"]) == (passes, 0)
+    assert result["median_characters"] <= 20_000
