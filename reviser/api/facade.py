@@ -21,7 +21,7 @@ from reviser.records.plan import Split
 from reviser.render.output import Output
 from reviser.revision import Revised, ReviseOptions, Revision, release, revise
 from reviser.revision.draft import draft
-from reviser.revision.versions import Versions
+from reviser.revision.versions import HISTORY, Versions
 from reviser.store import AMONG, Store, queries
 from reviser.workspace import RunOptions, Workspace, open_project, open_store, open_workspace
 
@@ -193,8 +193,7 @@ class Reviser:
     def history(self, plans: Plans = None) -> pl.DataFrame:
         store, project = open_project(self.root)
         names = [plan.name for plan in project.select(_names(plans))]
-        sql = f"FROM history WHERE plan {AMONG} ORDER BY plan, created_at"
-        return queries.frame(store, sql, [dumps(names)])
+        return queries.frame(store, HISTORY, [dumps(names)])
 
     def promote(self, plans: Plans = None, *, version: str | None = None) -> pl.DataFrame:
         with self._open() as workspace:

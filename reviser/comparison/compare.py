@@ -182,6 +182,12 @@ def spend(store: Store, calls: list[str]) -> dict[str, Json]:
     return store.query(sql, [dumps(calls)])[0]
 
 
+def tokens_of(spent: dict[str, Json]) -> int | None:
+    """In and out together, if both are known."""
+    counts = spent["input_tokens"], spent["output_tokens"]
+    return None if None in counts else int(sum(counts))
+
+
 def _row(pair: Pair) -> dict[str, Json]:
     return {
         "plan": pair.plan,

@@ -55,10 +55,10 @@ class Guarded:
         self.handed_over = False
 
     def call(self, tool: str, args: dict[str, Json]) -> Json:
-        key, kind = self._key(tool, args), self._meanings.settings.kind(tool)
+        kind = self._meanings.settings.kind(tool)
         if self.handed_over or kind == "read":
             return self._world.call(tool, args)
-        before = canonical(self.snapshot())
+        key, before = self._key(tool, args), canonical(self.snapshot())
         try:
             result = self._world.call(tool, args)
         except Exception as error:

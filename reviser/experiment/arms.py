@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from reviser.comparison.compare import spend
+from reviser.comparison.compare import spend, tokens_of
 from reviser.comparison.tally import Tally, tally
 from reviser.errors import InputError
 from reviser.experiment.mutation import describe, mutations
@@ -113,13 +113,18 @@ class _Trial:
         revisions = propose(self._workspace, plans, self._asker, options, self.models[model])
         accepted = {r.plan: r.version for r in revisions if r.decision == "accepted"}
         spent = spend(self._workspace.store, [call for r in revisions for call in r.call_ids])
-        counts = spent["input_tokens"], spent["output_tokens"]
-        tokens, complete = None if None in counts else sum(counts), True
-        for request in self._asker.waiting[waiting : waiting + 1]:
-            log.warning("%s: %s", request.plan, self._asker.reasons.get(request.plan, "no reply"))
-            complete = False
+        unanswered = [request.plan for request in self._asker.waiting[waiting:]]
+        if unanswered:
+            log.warning("%s: %s", unanswered[0], self._asker.reasons.get(unanswered[0], "no reply"))
         arm = Arm(
-            name, model, strategy, complete, len(accepted), spent["calls"], tokens, spent["cost"]
+            name,
+            model,
+            strategy,
+            not unanswered,
+            len(accepted),
+            spent["calls"],
+            tokens_of(spent),
+            spent["cost"],
         )
         self.arms.append(arm)
         self._versions[id(arm)] = accepted

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reviser.project.settings.revision import Role, Strategy
+from reviser.project.settings.revision import MOST_ROLES, Role, Strategy
 
 _ROLES = (Role("critique"), Role("plan"), Role("rewrite"))
-_MOST = 4
 
 
 def mutations(strategy: Strategy, other_models: Sequence[str]) -> list[Strategy]:
@@ -14,7 +13,7 @@ def mutations(strategy: Strategy, other_models: Sequence[str]) -> list[Strategy]
     return [
         Strategy(roles)
         for roles in dict.fromkeys(_changes(strategy.roles, other_models))
-        if roles != strategy.roles and 0 < len(roles) <= _MOST and roles[-1].role == "rewrite"
+        if roles != strategy.roles and 0 < len(roles) <= MOST_ROLES and roles[-1].role == "rewrite"
     ]
 
 

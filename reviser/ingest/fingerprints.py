@@ -18,6 +18,8 @@ _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class _Call(msgspec.Struct, omit_defaults=True):
+    """A TraceCall without its bounds, which calls that other formats built need not keep."""
+
     tool: str
     args: Any = None
     result: Any = None

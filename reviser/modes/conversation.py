@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count
 
 from reviser.execution.agent import Order, Question
 from reviser.models import Reply, Request
@@ -20,8 +21,9 @@ def offer(catalogue: Catalogue, describe: Callable[[str], str]) -> dict[str, Too
     tools: dict[str, Tool] = {}
     for tool in catalogue.values():
         name = plain = re.sub(r"[^\w-]", "_", tool.name, flags=re.ASCII)[-_NAME_LENGTH:]
+        numbers = count(len(tools))
         while name in tools or name in _ENDINGS:
-            name = f"{plain[: _NAME_LENGTH - 8]}_{len(tools)}{'_' * (name != plain)}"
+            name = f"{plain[: _NAME_LENGTH - 8]}_{next(numbers)}"
         tools[name] = tool
     for name, (argument, schema) in _ENDINGS.items():
         parameters = {"properties": {argument: schema}, "required": [argument]}

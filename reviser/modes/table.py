@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from reviser.comparison import compare
+from reviser.comparison.compare import Comparison, compare, tokens_of
 from reviser.comparison.tally import Tally, tally
 from reviser.modes.running import MODES, job_for, spend_of
 from reviser.records import Json
@@ -45,6 +45,25 @@ class Modes:
 
 def compare_modes(workspace: Workspace, names: Sequence[str] | None = None) -> Modes:
     compared = compare(workspace, names)
+    columns = _columns(workspace, compared)
+    rows = [list(filter(None, row)) for row in zip(*columns.values(), strict=True) if all(row)]
+    modes = {name: _mode(workspace, name, rows, n) for n, name in enumerate(columns)}
+    stepwise, gap, runs, measure = modes.get("stepwise"), None, None, None
+    if stepwise and stepwise.unseen.after > stepwise.unseen.before:
+        gains = [m.unseen.after - m.unseen.before for m in (modes["revised"], stepwise)]
+        gap = round(gains[0] / gains[1], 4)
+    if stepwise and compared.spend["calls"]:
+        if stepwise.cost and compared.spend["cost"] is not None:
+            runs, measure = math.ceil(round(compared.spend["cost"] / stepwise.cost, 9)), "cost"
+        elif stepwise.tokens and (tokens := tokens_of(compared.spend)) is not None:
+            runs, measure = math.ceil(tokens / stepwise.tokens), "tokens"
+    missing = [mode for mode in MODES if not {mode, f"revised {mode}"} & modes.keys()]
+    left_out = len(compared.pairs) - len(rows)
+    return Modes(list(modes.values()), missing, left_out, gap, compared.spend, runs, measure)
+
+
+def _columns(workspace: Workspace, compared: Comparison) -> dict[str, list[Pair | None]]:
+    """For each mode that has run, each labelled variant against the stored plan, or None."""
     plans = workspace.project.plans
     variants = {(name, v.id): v for name, plan in plans.items() for v in plan.variants}
     revised = [pair for pair in compared.pairs if pair.before.labelled]
@@ -78,21 +97,7 @@ def compare_modes(workspace: Workspace, names: Sequence[str] | None = None) -> M
                 replace(pair, after=verdict) if verdict else None
                 for pair, verdict in zip(revised, verdicts, strict=True)
             ]
-    rows = [row for row in zip(*columns.values(), strict=True) if all(row)]
-    whole = [[pair for pair in row if pair] for row in rows]
-    modes = {name: _mode(workspace, name, whole, n) for n, name in enumerate(columns)}
-    stepwise, gap, runs, measure = modes.get("stepwise"), None, None, None
-    if stepwise and stepwise.unseen.after > stepwise.unseen.before:
-        gains = [m.unseen.after - m.unseen.before for m in (modes["revised"], stepwise)]
-        gap = round(gains[0] / gains[1], 4)
-    if stepwise and compared.spend["calls"]:
-        if stepwise.cost and compared.spend["cost"] is not None:
-            runs, measure = math.ceil(round(compared.spend["cost"] / stepwise.cost, 9)), "cost"
-        elif stepwise.tokens and (tokens := _tokens(compared.spend)) is not None:
-            runs, measure = math.ceil(tokens / stepwise.tokens), "tokens"
-    missing = [mode for mode in MODES if not {mode, f"revised {mode}"} & modes.keys()]
-    left_out = len(compared.pairs) - len(rows)
-    return Modes(list(modes.values()), missing, left_out, gap, compared.spend, runs, measure)
+    return columns
 
 
 def _mode(workspace: Workspace, name: str, rows: list[list[Pair]], column: int) -> Mode:
@@ -105,10 +110,5 @@ def _mode(workspace: Workspace, name: str, rows: list[list[Pair]], column: int) 
         sides.append(replace(tally([row[column] for row in common]), unmeasurable=missed))
     runs = [row[column].after for row in rows if row[column].after.outcome != "unmeasurable"]
     spent, count = spend_of(workspace, [run.run_id for run in runs]), max(len(runs), 1)
-    tokens, cost = (n and n / count for n in (_tokens(spent), spent["cost"]))
+    tokens, cost = (n and n / count for n in (tokens_of(spent), spent["cost"]))
     return Mode(name, sides[0], sides[1], spent["calls"] / count, tokens, cost, spent["models"])
-
-
-def _tokens(spent: dict[str, Json]) -> int | None:
-    counts = spent["input_tokens"], spent["output_tokens"]
-    return None if None in counts else int(sum(counts))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from reviser.render.blocks import Block, Cell, Heading, Paragraph, Table, next_steps, tally_cell
+from reviser.render.comparisons import interval
 from reviser.render.screen import show
 from reviser.render.terminal import show_run
 from reviser.render.text import count, rate
@@ -90,7 +91,7 @@ def show_experiment(experiment: Experiment) -> None:
 
 
 def _interval(of: Tally) -> str:
-    return "{:+.1f} to {:+.1f}".format(*of.interval) if of.runs else "-"
+    return interval(of) if of.runs else "-"
 
 
 def _number(amount: float | None) -> str:

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from reviser.errors import InputError
 from reviser.reading import read_text
-from reviser.records import Plan, version_of
+from reviser.records import Plan, dumps, version_of
 from reviser.revision.decisions import Revision, standing
-from reviser.store import Row, Store
+from reviser.store import AMONG, Row, Store
 from reviser.store.plans import latest_releases, sources
+
+HISTORY = f"FROM history WHERE plan {AMONG} ORDER BY plan, created_at"
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,7 @@ class Versions:
 
 def history(store: Store, plans: Sequence[str]) -> list[Row]:
     """What has happened to these plans, oldest first."""
-    sql = "FROM history WHERE plan IN (SELECT unnest(?::VARCHAR[])) ORDER BY plan, created_at"
-    return store.query(sql, [list(plans)])
+    return store.query(HISTORY, [dumps(plans)])
 
 
 def _from_git(plan: Plan, ref: str) -> str:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from reviser.project.settings.base import Section
 
+MOST_ROLES = 4
+
 
 @dataclass(frozen=True)
 class RequestSettings(Section):
@@ -37,8 +39,10 @@ class Strategy(Section):
     roles: tuple[Role, ...]
 
     def __post_init__(self) -> None:
-        if not 1 <= len(self.roles) <= 4 or self.roles[-1].role != "rewrite":
-            raise ValueError("`roles` takes 1 to 4 roles, of which the last is a rewrite")
+        if not 1 <= len(self.roles) <= MOST_ROLES or self.roles[-1].role != "rewrite":
+            raise ValueError(
+                f"`roles` takes 1 to {MOST_ROLES} roles, of which the last is a rewrite"
+            )
 
 
 STRATEGIES = {
