@@ -28,6 +28,7 @@ AMONG = """IN (SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 """SQL for being in a list, which is passed as JSON text: a Python list binds far more slowly."""
 LOCK_WAIT_SECONDS = 120
 _QUIET_SECONDS = 3
+_GIVE_WAY_SECONDS = 1
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # Older DuckDB clients can open this storage version.
 _WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
@@ -64,6 +65,7 @@ class Store:
         """One transaction: all of it is stored, or none."""
         if not self.path.exists():
             self._create()
+        _give_way(self.path)
         with self._connect(self.path, read_only=False) as con:
             if not self._ready:
                 schema.upgrade(con, self.path)
@@ -146,11 +148,26 @@ class Store:
             ) from error
 
 
+def _knock(path: Path) -> Path:
+    """A file that exists while some process is waiting for the store."""
+    return path.with_name("waiting")
+
+
+def _give_way(path: Path) -> None:
+    """Let a waiting process in first, or one transaction after another would keep it out."""
+    end = time.monotonic() + _GIVE_WAY_SECONDS
+    while _knock(path).exists():
+        if time.monotonic() > end:  # it has died, or given up
+            _knock(path).unlink(missing_ok=True)
+            return
+        time.sleep(0.01)
+
+
 def _open(path: Path, read_only: bool) -> Connection:
-    start, noted = time.monotonic(), False
+    start, noted, knocked = time.monotonic(), False, False
     while True:
         try:
-            return duckdb.connect(path, read_only, dict(_READER if read_only else _WRITER))
+            con = duckdb.connect(path, read_only, dict(_READER if read_only else _WRITER))
         except (duckdb.IOException, duckdb.ConnectionException) as error:
             said = str(error).replace(str(path), "")
             for sign, cause in _UNUSABLE.items():
@@ -166,7 +183,14 @@ def _open(path: Path, read_only: bool) -> Connection:
             if not noted and time.monotonic() - start > _QUIET_SECONDS:
                 log.warning("%s %s. Waiting up to %d s.", held, advice, LOCK_WAIT_SECONDS)
                 noted = True
+            with suppress(OSError):  # the folder may be read-only
+                _knock(path).touch()
+                knocked = True
             time.sleep(random.uniform(0.01, 0.1))
+        else:
+            if knocked:
+                _knock(path).unlink(missing_ok=True)
+            return con
 
 
 def rows(con: Connection, sql: str, parameters: object = None) -> list[Row]:

@@ -4,6 +4,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -120,6 +121,28 @@ def test_a_command_says_why_it_waits_and_then_goes_on(store, folder):
         )
         assert "your own DuckDB client" in command.stderr.readline()
     assert "kept" in command.communicate()[0]
+
+
+def test_a_reader_gets_in_between_two_transactions(store):
+    code = "import sys, pathlib, reviser.store as s; "
+    code += "print(s.Store(pathlib.Path(sys.argv[1])).query(sys.argv[2])[0]['value'])"
+    command = [sys.executable, "-c", code, store.path.parents[1], NOTE]
+    with store.write():
+        reader = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        while not store.path.with_name("waiting").exists():
+            assert reader.poll() is None
+            time.sleep(0.01)
+    with store.write() as con:
+        con.execute("UPDATE _meta SET value = 'changed' WHERE key = 'note'")
+    assert reader.communicate()[0] == "kept\n"
+    assert not store.path.with_name("waiting").exists()
+
+
+def test_a_reader_that_died_waiting_holds_nobody_up(store, monkeypatch):
+    monkeypatch.setattr(database, "_GIVE_WAY_SECONDS", 0.05)
+    store.path.with_name("waiting").touch()
+    with store.write():
+        assert not store.path.with_name("waiting").exists()
 
 
 def test_a_connection_left_open_in_this_process(store):
