@@ -23,7 +23,7 @@ def parse_trace(text: str, name: str = "the trace") -> Run:
     parts = [*reader.read(data, name), *reader.finish()]
     if problems := [part for part in parts if isinstance(part, Problem)]:
         raise InputError(*problems)
-    runs = [part.found for part in parts if not isinstance(part, Problem)]
+    runs = [run for part in parts if not isinstance(part, Problem) for run in part.runs]
     if len(runs) != 1:
         raise InputError(Problem(f"should hold one run, but holds {len(runs)}", name))
     trace = runs[0] if isinstance(runs[0], Trace) else runs[0].trace

@@ -4,7 +4,7 @@ With the calls apart from their runs, it can stream them straight into their tab
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -35,19 +35,20 @@ class Batch:
         self._file = path.open("wb", buffering=2**20)
         self._calls = self.calls_path.open("wb", buffering=2**20)
 
-    def add(self, row: Row) -> None:
-        size = self._calls.write(_encode_lines((_Calls(row.run_id, row.made),)))
-        row.made = _APART
-        size += self._file.write(_encode_lines((row,)))
+    def add(self, rows: Sequence[Row]) -> None:
+        """A few rows at a time, since `longest` counts them as one."""
+        size = self._calls.write(_encode_lines([_Calls(row.run_id, row.made) for row in rows]))
+        for row in rows:
+            row.made = _APART
+            self.ids.append(row.given_id)
+            self.calls += row.calls
+            self.errors += row.errors
+            self.plans[row.plan] += 1
+            if row.guessed:
+                self.guessed[row.plan] += 1
+        size += self._file.write(_encode_lines(rows))
         self.size += size
-        if size > self.longest:
-            self.longest = size
-        self.ids.append(row.given_id)
-        self.calls += row.calls
-        self.errors += row.errors
-        self.plans[row.plan] += 1
-        if row.guessed:
-            self.guessed[row.plan] += 1
+        self.longest = max(self.longest, size)
 
     def close(self) -> None:
         with self._file, self._calls:

@@ -22,8 +22,8 @@ from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
 from reviser.store import Store
 
-BATCH_BYTES = 40 * 2**20
-"""Of rows in one transaction. It bounds the memory, and how long readers wait."""
+BATCH_BYTES = 20 * 2**20
+"""Of rows in the first transaction. It bounds the memory, and how long readers wait."""
 _ROW_GROUP = 122_880
 
 
@@ -67,33 +67,28 @@ class _Reading:
         self.with_calls: set[str] = set()
 
     def batches(self, folder: Path) -> Iterator[Batch]:
-        rows = self._rows()
-        for number, first in enumerate(rows):
-            # Small batches keep the second thread busy. But they leave small row groups, so a
-            # long load goes on with batches that can fill one.
-            limit = BATCH_BYTES * (1 if number < 8 else 4)
+        blocks = self._blocks()
+        for number, first in enumerate(blocks):
+            # A small batch gets the second thread started, and large ones cost less a row.
+            limit = BATCH_BYTES * min(1 + number / 3, 8)
             with closing(Batch(folder / f"{number}.jsonl")) as batch:
-                for row in chain([first], rows):
-                    batch.add(row)
-                    if batch.size > limit or len(batch.ids) == _ROW_GROUP:
+                for rows in chain([first], blocks):
+                    batch.add(rows)
+                    if batch.size > limit or len(batch.ids) >= _ROW_GROUP:
                         batch.last = False
                         break
             yield batch
 
-    def _rows(self) -> Iterator[Row]:
+    def _blocks(self) -> Iterator[list[Row]]:
         for located in self._runs():
             if isinstance(located, Problem):
                 self.problems.append(located)
-                continue
-            try:
-                row = self.maker.row(located)
-            except (ValueError, TypeError) as error:
-                self.problems.append(Problem(str(error), located.file, located.line))
-                continue
-            if isinstance(located.found, Found) and located.found.note:
-                self.reader.notes[row.source, located.found.note] += 1
-            (self.with_calls if row.calls else self.with_runs).add(row.source)
-            yield row
+            elif rows := self.maker.rows(located, self.problems):
+                if isinstance(found := located.runs[0], Found) and found.note:
+                    self.reader.notes[located.file, found.note] += 1
+                calls = any(row.calls for row in rows)
+                (self.with_calls if calls else self.with_runs).add(located.file)
+                yield rows
 
     def _runs(self) -> Iterator[Located | Problem]:
         with progress("Reading (kB)", sum(s.size // 1000 for s in self.sources) or None) as advance:
@@ -103,7 +98,7 @@ class _Reading:
                     with source.open() as file:
                         for count, located in enumerate(self.reader.read(file, source.name)):
                             yield located
-                            if not count % 1024:
+                            if not count % 64:
                                 advance(file.tell() // 1000 - shown)
                                 shown = file.tell() // 1000
                 except InputError as error:

@@ -25,8 +25,8 @@ PAGED = "this is one page of a longer export; fetch the other pages too"
 
 
 class Located(Struct, gc=False):
-    found: Found | Trace
-    """A bare Trace is a native record that needed no interpretation."""
+    runs: Sequence[Found | Trace]
+    """One a line, from `line` on. A bare Trace is a native record that needed no interpretation."""
     file: str
     line: int
 
@@ -69,7 +69,7 @@ class Reader:
         for record in read_any(file, name, self._is_header, _ADVICE, self._shortcut):
             if isinstance(record, Problem):
                 yield record
-            elif isinstance(record.value, Trace):
+            elif record.block:
                 yield Located(record.value, name, record.line)
             else:
                 yield from self._record(record, name, record.array)
@@ -112,7 +112,7 @@ class Reader:
                             if part.problem:
                                 yield Problem(part.problem, name, line)
                         else:
-                            yield Located(part, name, line)
+                            yield Located([part], name, line)
                     return
             inner = self._contents(value)
         except Exception as error:
@@ -185,7 +185,7 @@ def _assembled(groups: dict[tuple[object, ...], _Group]) -> Iterator[Located | P
         except Exception as error:
             yield Problem(_cause(error), group.file, group.line)
         else:
-            yield from (Located(found, group.file, group.line) for found in runs)
+            yield from (Located([found], group.file, group.line) for found in runs)
 
 
 def _cause(error: Exception) -> str:

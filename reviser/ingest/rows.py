@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
 
+from reviser.errors import Problem
 from reviser.ingest import fields
 from reviser.ingest.fingerprints import fingerprint_of, identity
 from reviser.ingest.options import IngestOptions
@@ -18,6 +19,7 @@ from reviser.records import Json, input_key
 from reviser.store import Store
 
 UNNAMED = "unnamed"
+_NO_INPUT: tuple[Json, ...] = (None, {})
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _MAY_BE_REAL = re.compile(rb"[:,\[]-?\d+[.eE]")
@@ -84,47 +86,60 @@ class RowMaker:
         """Those of the project, if there is one."""
         return set(self._versions)
 
-    def row(self, located: Located) -> Row:
-        """A ValueError says why the run cannot be stored."""
-        found, file, line = located.found, located.file, located.line
-        trace = found if isinstance(found, Trace) else found.trace
+    def rows(self, located: Located, problems: list[Problem]) -> list[Row]:
+        """Of the runs that can be stored. What is wrong with the others is added to `problems`."""
+        rows, file = [], located.file
+        for line, run in enumerate(located.runs, located.line):
+            try:
+                if isinstance(run, Found):
+                    rows.append(self._row(run.trace, run, file, line))
+                else:
+                    rows.append(self._row(run, None, file, line))
+            except (ValueError, TypeError) as error:
+                problems.append(Problem(str(error), file, line))
+        return rows
+
+    def _row(self, trace: Trace, found: Found | None, file: str, line: int) -> Row:
         stated, trace.plan = trace.plan, None
-        trace.run_id = trace.run_id and (trace.run_id.strip() or None)
+        run_id = trace.run_id = trace.run_id and (trace.run_id.strip() or None)
         if trace.started_at:
             trace.started_at = utc(trace.started_at)
         # Taken before any option applies, and without the plan: it identifies the record alone.
-        distinction = None if isinstance(found, Trace) else found.distinction
+        distinction = found and found.distinction
         calls, trace.calls = trace.calls, []
         rest, made = trace if distinction is None else (trace, distinction), _encode(calls)
-        if trace.run_id is None:
-            fingerprint = self._numbered(identity(rest, made), stated, file)
+        if run_id is None:
+            run_id = fingerprint = self._numbered(identity(rest, made), stated, file)
         else:
             fingerprint = fingerprint_of(rest, made)
         guess = None
-        if isinstance(found, Found):
+        if found:
             stated, guess = self._look_up(found, stated), self._guess(found.names)
         stated = self.options.plan or (stated and stated.strip())
         if not (plan := stated or guess):
             raise ValueError("`plan` is missing; add it, or give --plan NAME")
         version = self._version(trace, plan)
         status, outcome, labelled = trace.verdict()
-        run_id = trace.run_id or fingerprint
         key = quick_input_key(trace.input)
+        errors = 0
+        for call in calls:
+            if call.error:
+                errors += 1
         return Row(
             run_id,
             run_id,
             plan,
             fingerprint,
-            "seen" if key[0] < "8" or trace.input in (None, {}) else "unseen",  # as `split_of`
+            "seen" if key[0] < "8" or trace.input in _NO_INPUT else "unseen",  # as `split_of`
             key,
             status,
             outcome,
             file,
             line,
-            cast("msgspec.Raw", trace),  # encoded with the row, which spares a copy
+            trace,  # type: ignore[arg-type]  # encoded with the row, which spares a copy
             msgspec.Raw(made),
             len(calls),
-            len([call for call in calls if call.error]),
+            errors,
             version,
             trace.feedback,
             labelled,

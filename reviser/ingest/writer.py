@@ -59,26 +59,27 @@ class Writer:
 
     def write(self, con: Connection, batch: Batch) -> None:
         if not batch.last:
-            con.execute("SET threads = 1")  # the next batch is being read, and that takes longer
-        found = [] if self._all_new(con, batch) else stored.find(con, batch.ids)
-        if found or self._replace or len(set(batch.ids)) < len(batch.ids):
+            con.execute("SET threads = 1")  # more would only slow the reading of the next batch
+        ids = set(batch.ids)
+        found = [] if self._all_new(con, ids) else stored.find(con, batch.ids)
+        if found or self._replace or len(ids) < len(batch.ids):
             new = self._settle(con, list(batch.rows()), found)
             with closing(Batch(batch.path)) as batch:
                 for row in new:
-                    batch.add(row)
+                    batch.add([row])
         if batch.ids:
             self._load(con, batch)
         batch.remove()
 
-    def _all_new(self, con: Connection, batch: Batch) -> bool:
+    def _all_new(self, con: Connection, ids: set[str]) -> bool:
         """A first load into an empty store knows every id, until they are too many to hold."""
         if self._ids is None or len(self._ids) > _MOST_IDS or self.renamed:
             return False
         if not self._ids and con.execute("SELECT 1 FROM _runs LIMIT 1").fetchone():
             self._ids = None
             return False
-        new = self._ids.isdisjoint(batch.ids)
-        self._ids.update(batch.ids)
+        new = self._ids.isdisjoint(ids)
+        self._ids.update(ids)
         return new
 
     def _settle(self, con: Connection, rows: Sequence[Row], found: list[Stored]) -> list[Row]:
@@ -180,7 +181,7 @@ class Writer:
         return before != msgspec.structs.astuple(run)
 
     def _load(self, con: Connection, batch: Batch) -> None:
-        settings = {"now": self._now, "longest": 2**22 + batch.longest}
+        settings = {"now": self._now, "longest": 2**19 + batch.longest}
         files = {"runs": str(batch.path), "calls": str(batch.calls_path)}
         for name, value in (settings | files).items():
             con.execute(f"SET VARIABLE {name} = ?", [value])

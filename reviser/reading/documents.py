@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 from msgspec import Struct
 
@@ -13,7 +13,12 @@ from reviser.reading import values
 from reviser.reading.text import NOT_UTF8, UNDECODED, open_bytes, open_text
 from reviser.records import Json
 
+Shortcut: TypeAlias = Callable[[list[str]], Sequence[object]]
+"""A faster way to decode whole lines. It stops before the first one that it cannot take."""
+
 _CHUNK = 2**16
+_BLOCK = 2**15
+"""Characters that a shortcut gets at once: few enough to stay in the processor's cache."""
 # Between records: spaces, commas, and what joining files, old editors or a chat window leave.
 _GAP = re.compile(r"(?:[\s,\ufeff\u200b\x1a]++|```\w*)*+")
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*[{\[]")
@@ -25,6 +30,8 @@ class Record(Struct, gc=False):
     value: Json
     array: int | None = None
     """Which of the file's top-level arrays held it."""
+    block: bool = False
+    """The value is a list of what a shortcut made of this line and the ones after it."""
 
 
 def read_records(path: Path, name: str | None = None) -> Iterator[tuple[int, Json] | Problem]:
@@ -35,10 +42,8 @@ def read_records(path: Path, name: str | None = None) -> Iterator[tuple[int, Jso
             yield record if isinstance(record, Problem) else (record.line, record.value)
 
 
-def scan(
-    text: IO[str], name: str, shortcut: Callable[[str], object] | None = None
-) -> Iterator[Record | Problem]:
-    """Stream the records. `shortcut` may decode a whole line faster, or return None."""
+def scan(text: IO[str], name: str, shortcut: Shortcut | None = None) -> Iterator[Record | Problem]:
+    """Stream the records."""
     return _Scanner(text, name).records(shortcut)
 
 
@@ -48,11 +53,15 @@ class _Scanner:
         self.text, self.at, self.line = "", 0, 1
         self.indent = 0
         """Of the current line."""
+        self.span = 0
+        """How much to offer the shortcut next. It grows for as long as all is taken."""
 
-    def records(self, shortcut: Callable[[str], object] | None) -> Iterator[Record | Problem]:
+    def records(self, shortcut: Shortcut | None) -> Iterator[Record | Problem]:
         arrays, opened, first = 0, 0, True  # `opened` is the line of an array that we are in
         while self._skip_gap():
-            if shortcut and not opened and (yield from self._whole_lines(shortcut)):
+            if shortcut and not opened and (block := self._whole_lines(shortcut)):
+                yield Record(self.line, block, block=True)
+                self.line += len(block)
                 continue
             if not opened and _ARRAY_OF_RECORDS.match(self.text, self.at):
                 arrays, opened, self.at = arrays + 1, self.line, self.at + 1
@@ -72,16 +81,16 @@ class _Scanner:
             cause = f"the array from line {opened} never closes, so the file may be cut off"
             yield Problem(cause, self.name, self.line)
 
-    def _whole_lines(self, shortcut: Callable[[str], object]) -> Generator[Record, None, bool]:
-        start = self.at
-        if start and self.text[start - 1] != "\n":
-            return False
-        while (end := self.text.find("\n", self.at, self.at + values.MAX_RECORD)) > 0:
-            if (value := shortcut(self.text[self.at : end])) is None:
-                break
-            yield Record(self.line, value)
-            self.at, self.line = end + 1, self.line + 1
-        return self.at > start
+    def _whole_lines(self, shortcut: Shortcut) -> Sequence[object]:
+        text, at = self.text, self.at
+        first = text.find("\n", at, at + values.MAX_RECORD)
+        if first < 0 or (at and text[at - 1] != "\n"):
+            return ()
+        lines = text[at : max(first, text.rfind("\n", at, at + self.span))].split("\n")
+        block = shortcut(lines)
+        size = sum(map(len, lines[: len(block)])) + len(block)
+        self.at, self.span = at + size, min(2 * size, _BLOCK)
+        return block
 
     def _value(self, inside: bool) -> Json | Problem:
         """Decode the value that starts here and move past it, whether or not it is sound."""

@@ -12,7 +12,7 @@ from typing import IO, TypeAlias
 
 from reviser.errors import InputError, Problem
 from reviser.reading import values
-from reviser.reading.documents import Record, scan
+from reviser.reading.documents import Record, Shortcut, scan
 from reviser.reading.text import NOT_UTF8, UNDECODED, open_text, peek
 
 IsHeader: TypeAlias = Callable[[Sequence[str]], bool]
@@ -26,7 +26,7 @@ def read_any(
     name: str,
     is_header: IsHeader,
     advice: str,
-    shortcut: Callable[[str], object] | None = None,
+    shortcut: Shortcut | None = None,
 ) -> Iterator[Record | Problem]:
     """The records of a JSON, CSV or Parquet file, told apart by content.
 

@@ -17,6 +17,8 @@ TOO_DEEP = f"the record is nested deeper than the limit of {MAX_DEPTH} levels"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_AS_BRACKETS = bytes.maketrans(b"{", b"[")
+_ALL_ELSE = bytes(set(range(256)) - set(b"{[\n"))
 
 
 def _integer(text: str) -> int | str:
@@ -57,6 +59,12 @@ def well_formed(text: str) -> str:
 def may_be_deep(text: str) -> bool:
     data = text.encode(errors="replace")  # dropping bytes takes half the time of counting them
     return len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH
+
+
+def any_may_be_deep(lines: Iterable[str]) -> bool:
+    """`may_be_deep` of any line, in less time."""
+    data = "\n".join(lines).encode(errors="replace")
+    return b"[" * (MAX_DEPTH + 1) in data.translate(_AS_BRACKETS, _ALL_ELSE)
 
 
 def too_deep(value: Json) -> bool:

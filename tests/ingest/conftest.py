@@ -40,6 +40,7 @@ def read():
         file = io.BytesIO(data if isinstance(data, bytes) else data.encode())
         parts = [*reader.read(file, "file"), *reader.finish()]
         assert not [part for part in parts if isinstance(part, Problem)]
-        return [part.found if isinstance(part.found, Trace) else part.found.trace for part in parts]
+        runs = [run for part in parts for run in part.runs]
+        return [run if isinstance(run, Trace) else run.trace for run in runs]
 
     return read

@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from reviser.errors import InputError, Problem
+from reviser.ingest.fingerprints import canonical
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Reader
 from reviser.ingest.rows import RowMaker, quick_input_key
@@ -32,10 +33,13 @@ TRACES = st.fixed_dictionaries(
 )
 
 
-def rows(data):
-    reader, maker = Reader(IngestOptions()), RowMaker(Store(Path("absent")), IngestOptions())
+def rows(data, verbatim=False):
+    reader = Reader(IngestOptions(), verbatim)
+    maker = RowMaker(Store(Path("absent")), IngestOptions())
     parts = [*reader.read(io.BytesIO(data), "file"), *reader.finish()]
-    return [part if isinstance(part, Problem) else maker.row(part) for part in parts]
+    problems = [part for part in parts if isinstance(part, Problem)]
+    made = [row for part in parts if part not in problems for row in maker.rows(part, problems)]
+    return made + problems
 
 
 @given(VALUES)
@@ -52,6 +56,34 @@ def test_the_fast_and_the_lenient_reader_agree(trace):
     (fast,) = rows(json.dumps(trace).encode() + b"\n")
     (lenient,) = rows(json.dumps({k.title(): v for k, v in trace.items()}, indent=1).encode())
     assert fast == lenient
+
+
+ODD_LINES = [
+    "",
+    "{broken",
+    '{"plan": "p", "calls": [], "unknown": 1}',
+    '{"calls": []}',
+    '{"plan": "p", "calls": [{"tool": "t", "args": %s}]}' % ("[" * 101 + "]" * 101),
+    '{"plan": "p", "calls": [{"tool": "t", "args": %s}]}' % ('{"a":[' * 51 + "]}" * 51),
+    json.dumps({"plan": "p", "calls": [{"tool": "t", "args": [[]] * 200}]}),
+    json.dumps({"plan": "p", "calls": [{"tool": "t", "args": "x" * 40_000}]}),
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_lines_read_in_blocks_give_what_each_gives_alone(seed):
+    dice = random.Random(seed)
+    sound = json.dumps({"plan": "p", "calls": [{"tool": "t", "result": "é" * 30}]})
+    lines = [dice.choice(ODD_LINES) if dice.random() < 0.03 else sound for _ in range(1500)]
+
+    def told(part):
+        if isinstance(part, Problem):
+            return part.line, "set aside"
+        return part.source_line, canonical(part.made)
+
+    alone = {line: rows(line.encode()) for line in set(lines)}
+    expected = [(n, told(part)[1]) for n, line in enumerate(lines, 1) for part in alone[line]]
+    assert sorted(map(told, rows("\n".join(lines).encode(), verbatim=True))) == expected
 
 
 @given(st.binary(max_size=60), st.sampled_from([b"", b"{", b"run_id,tool\n", b"\x1f\x8b", b"PAR1"]))

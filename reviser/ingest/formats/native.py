@@ -10,7 +10,15 @@ from reviser.ingest import fields
 from reviser.ingest.fields import Fields, optional
 from reviser.ingest.trace import Found, Trace, TraceCall
 from reviser.reading.times import parse_number
-from reviser.reading.values import fold, loads, may_be_deep, respell, too_deep
+from reviser.reading.values import (
+    TOO_DEEP,
+    any_may_be_deep,
+    fold,
+    loads,
+    may_be_deep,
+    respell,
+    too_deep,
+)
 from reviser.records import Json, Status
 
 
@@ -31,23 +39,35 @@ _STATUSES = {fold(status): status for status in get_args(Status)}
 _RUN_KEYS, _CALL_KEYS = Trace.__struct_fields__, TraceCall.__struct_fields__
 
 
-def shortcut(line: str) -> Trace | None:
-    """Decode and validate a line in one step. Anything doubtful is left to `read`."""
-    try:
-        trace = _decode(line)
-        return None if may_be_deep(line) and too_deep(msgspec.json.decode(line)) else trace
-    except (msgspec.MsgspecError, ValueError, RecursionError):
-        return None
+def shortcut(lines: list[str]) -> list[Trace]:
+    """Decode and validate lines in one step. From the first doubtful one, it is left to `read`."""
+    return _leading(_whole, lines)
 
 
-def verbatim(line: str) -> Trace | None:
+def verbatim(lines: list[str]) -> list[Trace]:
     """Likewise, but arguments and results are only checked, and stay as JSON text to store."""
-    if len(line) > _SHORT or may_be_deep(line):
-        return shortcut(line)
-    try:
-        return _decode_verbatim(line)
-    except (msgspec.MsgspecError, ValueError):
-        return None
+    if max(map(len, lines)) > _SHORT or any_may_be_deep(lines):
+        return _leading(_verbatim_if_safe, lines)
+    return _leading(_decode_verbatim, lines)
+
+
+def _leading(decode: Callable[[str], Trace], lines: list[str]) -> list[Trace]:
+    traces = []
+    with suppress(msgspec.MsgspecError, ValueError, RecursionError):
+        for line in lines:
+            traces.append(decode(line))
+    return traces
+
+
+def _whole(line: str) -> Trace:
+    trace = _decode(line)
+    if may_be_deep(line) and too_deep(msgspec.json.decode(line)):
+        raise ValueError(TOO_DEEP)
+    return trace
+
+
+def _verbatim_if_safe(line: str) -> Trace:
+    return _whole(line) if len(line) > _SHORT or may_be_deep(line) else _decode_verbatim(line)
 
 
 def recognises(record: dict[str, Json]) -> bool:
