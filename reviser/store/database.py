@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import duckdb
+import msgspec
 
 from reviser.errors import Incomplete, InputError, Problem
 from reviser.progress import log
@@ -202,8 +203,15 @@ def rows(con: Connection, sql: str, parameters: object = None) -> list[Row]:
     for row in found:
         for name in encoded:
             if row[name] is not None:
-                row[name] = json.loads(row[name])
+                row[name] = _decoded(row[name])
     return found
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)  # several times faster
+    except msgspec.DecodeError:  # NaN, or a number beyond a float
+        return json.loads(text)
 
 
 def insert(con: Connection, table: str, records: Sequence[Mapping[str, object]]) -> None:

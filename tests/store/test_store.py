@@ -145,6 +145,11 @@ def test_a_reader_that_died_waiting_holds_nobody_up(store, monkeypatch):
         assert not store.path.with_name("waiting").exists()
 
 
+def test_json_columns_are_decoded_whatever_their_numbers(store):
+    (row,) = store.query(f"SELECT '[{10**30}, 0.1]'::JSON AS a, '[1e999]'::JSON AS b")
+    assert row == {"a": [10**30, 0.1], "b": [float("inf")]}
+
+
 def test_a_connection_left_open_in_this_process(store):
     with duckdb.connect(store.path), pytest.raises(InputError, match="close that DuckDB"):
         store.query(NOTE)
