@@ -30,8 +30,6 @@ class Batch:
         self.plans: dict[str, int] = defaultdict(int)
         self.guessed: dict[str, int] = defaultdict(int)
         self.calls = self.errors = self.size = self.longest = 0
-        self.last = True
-        """Whether nothing is left to read while it is stored."""
         self._file = path.open("wb", buffering=2**20)
         self._calls = self.calls_path.open("wb", buffering=2**20)
 

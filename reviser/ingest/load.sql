@@ -1,6 +1,7 @@
 -- Stores the two files of a Batch. The variables are set by writer.py.
 SET preserve_insertion_order = false;  -- faster, and `seq` keeps the order of calls
-SET max_vacuum_tasks = 0;  -- or each batch would rewrite the one before
+SET max_vacuum_tasks = 0;  -- or each commit would rewrite the one before
+SET write_buffer_row_group_count = 1;  -- compress along the way, not all at the commit
 
 INSERT INTO _calls BY NAME
 SELECT run_id, seq, c.* REPLACE (coalesce(c.error_inferred, false) AS error_inferred)

@@ -1,16 +1,15 @@
 """`ingest`: read traces, and store them in batches while the next ones are read."""
 
 import shutil
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
 from reviser.ingest import stored
+from reviser.ingest.background import Background
 from reviser.ingest.batch import Batch
 from reviser.ingest.options import IngestOptions
 from reviser.ingest.reader import Located, Reader
@@ -22,9 +21,9 @@ from reviser.ingest.writer import Ingested, Writer
 from reviser.progress import log, progress
 from reviser.store import Store
 
-BATCH_BYTES = 20 * 2**20
-"""Of rows in the first transaction. It bounds the memory, and how long readers wait."""
-_ROW_GROUP = 122_880
+BATCH_BYTES = 64 * 2**20
+"""The most in a batch. It bounds the memory, and how long readers wait."""
+_ENOUGH_BYTES = 16 * 2**20
 
 
 def ingest(
@@ -66,16 +65,14 @@ class _Reading:
         self.with_runs: set[str] = set()
         self.with_calls: set[str] = set()
 
-    def batches(self, folder: Path) -> Iterator[Batch]:
+    def batches(self, folder: Path, wanted: Callable[[], bool]) -> Iterator[Batch]:
+        """A batch grows until it is `wanted`, since large ones cost less a row."""
         blocks = self._blocks()
         for number, first in enumerate(blocks):
-            # A small batch gets the second thread started, and large ones cost less a row.
-            limit = BATCH_BYTES * min(1 + number / 3, 8)
             with closing(Batch(folder / f"{number}.jsonl")) as batch:
                 for rows in chain([first], blocks):
                     batch.add(rows)
-                    if batch.size > limit or len(batch.ids) >= _ROW_GROUP:
-                        batch.last = False
+                    if batch.size > BATCH_BYTES or (batch.size > _ENOUGH_BYTES and wanted()):
                         break
             yield batch
 
@@ -111,33 +108,9 @@ class _Reading:
         return sorted(found, key=lambda problem: (problem.file or "", problem.line or 0))
 
 
-@contextmanager
-def _second_thread() -> Iterator[ThreadPoolExecutor]:
-    """DuckDB works without the interpreter's lock, so a thread can store while another reads.
-
-    It takes the lock back hundreds of times a batch, though, and by default waits 5 ms each time.
-    """
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(0.0002)
-    try:
-        with ThreadPoolExecutor(1) as thread:
-            yield thread
-    finally:
-        sys.setswitchinterval(usual)
-
-
 def _batch_by_batch(store: Store, reading: _Reading, writer: Writer, scratch: Path) -> None:
-    def commit(batch: Batch | None) -> None:
-        with store.write() as con:
-            if batch:
-                writer.write(con, batch)
-
-    with _second_thread() as thread:
-        pending = thread.submit(commit, None)  # a new store is made while the first batch is read
-        for batch in reading.batches(scratch):
-            pending.result()
-            pending = thread.submit(commit, batch)
-        pending.result()
+    background = Background(store, writer.write)
+    background.store(reading.batches(scratch, background.has_room))
     rejects = writer.done.rejects = reading.rejects(writer)
     any_run = reading.with_calls or reading.with_runs
     if rejects and not any_run and not any(problem.line for problem in rejects):
@@ -148,11 +121,10 @@ def _batch_by_batch(store: Store, reading: _Reading, writer: Writer, scratch: Pa
 
 def _all_or_nothing(store: Store, reading: _Reading, writer: Writer, scratch: Path) -> None:
     """Read everything first, so that the one transaction waits for no input."""
-    batches = list(reading.batches(scratch))
+    batches = list(reading.batches(scratch, wanted=lambda: False))
     if not reading.problems:
         with store.write() as con:
             for batch in batches:
-                batch.last = True
                 writer.write(con, batch)
             if not writer.done.rejects:
                 stored.set_aside(con, [source.name for source in reading.sources], [])

@@ -58,8 +58,6 @@ class Writer:
         """Of the stored runs that this batch may be repeating in another spelling."""
 
     def write(self, con: Connection, batch: Batch) -> None:
-        if not batch.last:
-            con.execute("SET threads = 1")  # more would only slow the reading of the next batch
         ids = set(batch.ids)
         found = [] if self._all_new(con, ids) else stored.find(con, batch.ids)
         if found or self._replace or len(ids) < len(batch.ids):

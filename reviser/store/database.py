@@ -89,6 +89,10 @@ class Store:
         with self._connect(self.path, read_only=True) as con:
             yield con
 
+    def wanted(self) -> bool:
+        """Whether another process is waiting for the current transaction to end."""
+        return _knock(self.path).exists()
+
     def query(self, sql: str, parameters: object = None) -> list[Row]:
         with self.read() as con:
             return rows(con, sql, parameters)

@@ -153,12 +153,13 @@ def test_odd_values_survive_the_store(load, folder):
     ]
 
 
-# The command, with small batches, killed on the way into or out of its nth load.
+# The command, with small transactions, killed on the way into or out of its nth load.
 KILLED = """
 import os, signal, sys
 from reviser.cli import main
-from reviser.ingest import loading, writer
+from reviser.ingest import background, loading, writer
 
+background.TRANSACTION_SECONDS = -1
 loading.BATCH_BYTES, real = 6_000, writer.Writer._load
 steps = iter(range(int(sys.argv.pop()), -1, -1))
 
