@@ -85,7 +85,7 @@ def test_a_fault_is_named_and_the_sound_record_is_kept(data, line, cause):
     [
         (b"PK\x03\x04", "zip archive or a spreadsheet"),
         (b"\n\x05\x00\x01", "binary data"),
-        (gzip.compress(b'{"a": 1}')[:-9], "cut off or damaged"),
+        (gzip.compress(b'{"a": 1}', mtime=0)[:-9], "cut off or damaged"),
         (b"PAR1 and no more", "not a sound Parquet file"),
         (b"id,note,note\n", "two columns are named 'note'"),
         (b"Dear reader", "Add `id`"),
