@@ -1,7 +1,8 @@
 """Connections to the store's file.
 
 In DuckDB a writer shuts out every other process, and a reader shuts out writers. So connections
-are short, never held across a run or a model call, and whoever finds the file locked waits.
+are short, the file is let go of whenever it lies idle or another process asks for it, and whoever
+finds it locked waits.
 """
 
 import os
@@ -11,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,8 @@ from reviser.support.progress import log
 LOCK_WAIT_SECONDS = 120
 _QUIET_SECONDS = 3
 _GIVE_WAY_SECONDS = 1
+_IDLE_SECONDS = 0.4
+_WATCH_SECONDS = 0.05
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # Older DuckDB clients can open this storage version.
 _WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
@@ -53,33 +57,95 @@ _UNUSABLE = {
 _ONE_CONNECTION = threading.RLock()
 
 
+@dataclass
+class _Attachment:
+    host: Connection
+    path: Path
+    read_only: bool
+    last_used: float = 0
+
+
+_attachment: _Attachment | None = None
+_lingering: set[Path] = set()
+
+
 @contextmanager
 def confined(path: Path) -> Iterator[Connection]:
     """A reader in a DuckDB of its own, which can reach no other file."""
-    with _exclusively(path), _when_free(path, lambda: duckdb.connect(path, True, _READER)) as con:
-        con.execute(_NO_PROGRESS_BAR)
-        yield con
+    with _exclusively(path):
+        _detach()
+        with _when_free(path, lambda: duckdb.connect(path, True, _READER)) as con:
+            con.execute(_NO_PROGRESS_BAR)
+            yield con
 
 
 @contextmanager
 def attached(path: Path, read_only: bool = True) -> Iterator[Connection]:
     """Attach the file to a DuckDB that stays, which costs a quarter of starting a new one."""
-    literal = str(path).replace("'", "''")
-    # Settings outlive a connection here, and ingesting changes the number of threads.
-    sql = f"ATTACH '{literal}' AS store (TYPE duckdb, READ_ONLY {read_only}); RESET threads"
     with _exclusively(path):
-        host = _host(path.parent)
+        stays = False
         try:
-            with host.cursor() as con:
-                _when_free(path, lambda: con.execute(sql))
-                con.execute(f"USE store; {_NO_PROGRESS_BAR}")
+            attachment = _attach(path, read_only)
+            with attachment.host.cursor() as con:
+                # Settings outlive a connection here, and ingesting changes the number of threads.
+                con.execute(f"USE store; RESET threads; {_NO_PROGRESS_BAR}")
+                if read_only and not attachment.read_only:
+                    con.execute("BEGIN TRANSACTION READ ONLY")
                 yield con
+            attachment.last_used = time.monotonic()
+            stays = path in _lingering and not knock(path).exists()
         finally:
-            try:
-                host.execute("DETACH DATABASE IF EXISTS store")
-            except duckdb.Error:  # what was committed is in the log, and the next writer takes it
-                _host.cache_clear()
-                host.close()
+            if not stays:
+                _detach()
+
+
+@contextmanager
+def lingering(path: Path) -> Iterator[None]:
+    """Meanwhile the file stays attached from one use to the next, if that follows soon.
+
+    Attaching and detaching take far longer than most queries do.
+    """
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_WATCH_SECONDS):
+            with _ONE_CONNECTION:
+                idle = _attachment and time.monotonic() - _attachment.last_used > _IDLE_SECONDS
+                if idle or knock(path).exists():
+                    _detach()
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        _lingering.add(path)
+        yield
+    finally:
+        ended.set()
+        _lingering.discard(path)
+        with _ONE_CONNECTION:
+            _detach()
+
+
+def _attach(path: Path, read_only: bool) -> _Attachment:
+    global _attachment
+    if _attachment and _attachment.path == path and (read_only or not _attachment.read_only):
+        return _attachment
+    _detach()
+    host, literal = _host(path.parent), str(path).replace("'", "''")
+    _attachment = _Attachment(host, path, read_only)
+    sql = f"ATTACH '{literal}' AS store (TYPE duckdb, READ_ONLY {read_only})"
+    _when_free(path, lambda: host.execute(sql))
+    return _attachment
+
+
+def _detach() -> None:
+    global _attachment
+    if _attachment:
+        try:
+            _attachment.host.execute("DETACH DATABASE IF EXISTS store")
+        except duckdb.Error:  # what was committed is in the log, and the next writer takes it
+            _host.cache_clear()
+            _attachment.host.close()
+        _attachment = None
 
 
 @lru_cache(maxsize=1)

@@ -88,7 +88,8 @@ class Store:
             waited = True
             lock.acquire()
         try:
-            yield waited
+            with connections.lingering(self.path):
+                yield waited
         finally:
             lock.release()
 

@@ -153,6 +153,43 @@ def test_a_reader_gets_in_between_two_transactions(store):
     assert not store.path.with_name("waiting").exists()
 
 
+def held(store):
+    """Whether a DuckDB client in another process is shut out."""
+    command = [sys.executable, "-c", "import duckdb, sys; duckdb.connect(sys.argv[1])", store.path]
+    return "lock" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_a_command_keeps_the_file_until_it_is_asked_for_or_the_command_ends(
+    store, folder, monkeypatch
+):
+    monkeypatch.setattr(connections, "_IDLE_SECONDS", 1000)
+    with store.turn():
+        with store.write() as con:
+            con.execute("UPDATE _meta SET value = 'changed' WHERE key = 'note'")
+        assert held(store)
+        assert "changed" in folder.cli("sql", NOTE, apart=True).stdout
+        store.query(NOTE)
+        assert held(store)
+    assert not held(store)
+
+
+def test_a_command_lets_go_of_a_file_that_lies_idle(store, monkeypatch):
+    monkeypatch.setattr(connections, "_IDLE_SECONDS", 0)
+    with store.turn():
+        store.query(NOTE)
+        assert any(not held(store) for _ in range(20))
+
+
+def test_a_reader_cannot_write_to_a_file_that_a_writer_left_open(store):
+    with store.turn():
+        with store.write() as con:
+            con.execute("CREATE TEMP TABLE scratch AS SELECT 1")
+        assert not store.query("FROM duckdb_tables() WHERE temporary")
+        with pytest.raises(Exception, match="read-only"):
+            store.query("DELETE FROM _meta")
+        assert store.query(NOTE) == [{"value": "kept"}]
+
+
 def test_a_reader_that_died_waiting_holds_nobody_up(store, monkeypatch):
     monkeypatch.setattr(connections, "_GIVE_WAY_SECONDS", 0.05)
     store.path.with_name("waiting").touch()
