@@ -1,7 +1,12 @@
+-- A pattern with ranges for its classes of letters. DuckDB compiles a pattern several times in each
+-- query, and the exact classes take longer than most queries do.
+CREATE OR REPLACE MACRO _quick(pattern) AS
+    replace(replace(pattern, '\pL', '[A-Za-zÀ-ÖØ-öø-\x{1fff}\x{3040}-\x{d7ff}]'), '\p{Ll}', '[a-zß-ɏά-ώа-џḀ-ỿ]');
+
 -- Text without its names: words with capitals in the middle of a sentence.
 CREATE OR REPLACE MACRO _nameless(text) AS regexp_replace(
-    regexp_replace(text, '(\b[a-z]+,? )\p{Lu}\p{Ll}\pL*([ ''-]\p{Lu}\p{Ll}\pL*)*\b', '\1#', 'g'),
-    '\b\p{Lu}\p{Ll}\pL*([ ''-]\p{Lu}\p{Ll}\pL*)+( [a-z])', '#\2', 'g');
+    regexp_replace(text, _quick('(\b[a-z]+,? )\p{Lu}\p{Ll}\pL*([ ''-]\p{Lu}\p{Ll}\pL*)*\b'), '\1#', 'g'),
+    _quick('\b\p{Lu}\p{Ll}\pL*([ ''-]\p{Lu}\p{Ll}\pL*)+( [a-z])'), '#\2', 'g');
 
 -- A message without the parts that differ from run to run, so that one cause is one group.
 -- A KeyError keeps its key, which is the cause.

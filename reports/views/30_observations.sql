@@ -137,8 +137,8 @@ WHERE items >= 2 AND (
 -- Each failed call, and what came of making the same call again in that run.
 CREATE OR REPLACE VIEW _failed_calls WITH (defer_binding) AS
 WITH failed AS (FROM _pooled_calls WHERE error IS NOT NULL AND NOT past)
-SELECT f.* EXCLUDE (result), _call_cause(f.error, f.args) AS cause, a.last > f.seq AS retried,
-    coalesce(a.last_good > f.seq, false) AS cured
+SELECT f.run_id, seq, f.tool, f.args, error, error_inferred, plan, current, status, moment,
+    _call_cause(f.error, f.args) AS cause, a.last > f.seq AS retried, coalesce(a.last_good > f.seq, false) AS cured
 FROM failed f JOIN (
     SELECT run_id, tool, args, max(seq) AS last, max(seq) FILTER (error IS NULL) AS last_good
     FROM _calls SEMI JOIN failed USING (run_id, tool) WHERE nested IS NOT TRUE GROUP BY ALL

@@ -30,7 +30,7 @@ sentences AS (
         CASE WHEN regexp_full_match(sentence, '[^:]{1,40}: [^\d]{1,20}') THEN sentence ELSE _cause(sentence) END AS gist
     FROM nodes, unnest(string_split(regexp_replace(text, '([.!?])\s+', '\1' || chr(10), 'g'), chr(10))) AS s(sentence)
     WHERE type = 'string' AND NOT regexp_matches(path, '\[\]|\*') AND length(text) <= 4000
-        AND regexp_matches(sentence, '\pL.* .*\pL') AND NOT regexp_matches(text, '^\s*[\[{]')
+        AND regexp_matches(sentence, _quick('\pL.* .*\pL')) AND NOT regexp_matches(text, '^\s*[\[{]')
 ), gists AS (
     SELECT tool, path, min(sentence) AS sentence, count(DISTINCT id) AS n, sum(weight) AS calls, any_value(texts) AS texts
     FROM (SELECT *, count(DISTINCT id) OVER (PARTITION BY tool, path) AS texts FROM sentences) GROUP BY tool, path, gist

@@ -23,24 +23,26 @@ WHERE error IS NULL GROUP BY plan, run_id, outcome, tool, args
 -- Some writes leave the same state however often they are made.
 HAVING count(*) > 1 AND NOT regexp_matches(tool, '(^|[._-])(?i:update|set|put|delete|remove|cancel)($|[^a-z])');
 
+-- Where a tool's results show that there may be more: in a list's length, a flag or a cursor.
+CREATE OR REPLACE VIEW _page_signs WITH (defer_binding) AS
+SELECT tool, path, items, 'length' AS sort FROM _page_limits
+UNION
+SELECT tool, path, NULL, CASE WHEN regexp_matches(path, '(?i)(more|has_?next|truncated)[^.]*$') THEN 'flag' ELSE 'cursor' END
+FROM (SELECT DISTINCT tool, path FROM _current_nodes) WHERE _plain(path)
+    AND regexp_matches(path, '(?i)\."?(next(_?(page|cursor|token|offset|link|url|marker|records)\w*)?|continuation\w*'
+        '|cursor|page_?token|(has_?)?more(_?results)?|has_?next\w*|(is_?)?truncated)"?$');
+
 -- The plan's last call of a tool came back full, or said that there is more.
 CREATE OR REPLACE VIEW _page_hits WITH (defer_binding) AS
-WITH signs AS (
-    SELECT tool, path, items, 'length' AS sort FROM _page_limits
-    UNION
-    SELECT tool, path, NULL, CASE WHEN regexp_matches(path, '(?i)(more|has_?next|truncated)[^.]*$') THEN 'flag' ELSE 'cursor' END
-    FROM (SELECT DISTINCT tool, path FROM _current_nodes) WHERE _plain(path)
-        AND regexp_matches(path, '(?i)\."?(next(_?(page|cursor|token|offset|link|url|marker|records)\w*)?|continuation\w*'
-            '|cursor|page_?token|(has_?)?more(_?results)?|has_?next\w*|(is_?)?truncated)"?$')
-), last AS (
-    SELECT run_id, tool, max(seq) AS seq FROM _evidence_calls SEMI JOIN signs USING (tool) GROUP BY ALL
+WITH last AS (
+    SELECT run_id, tool, max(seq) AS seq FROM _evidence_calls SEMI JOIN _page_signs USING (tool) GROUP BY ALL
 ), read AS (
     SELECT plan, run_id, outcome, tool, line, seq, sort, path, items,
         CASE WHEN sort <> 'length' THEN json_extract_string(result, path) END AS value,
         CASE sort WHEN 'length' THEN json_array_length(result, path) = items
             ELSE coalesce(value NOT IN ('', 'false', 'null', '0'), false) END AS more,
         sort <> 'length' AND json_exists(result, path) AS stated
-    FROM _evidence_calls SEMI JOIN last USING (run_id, tool, seq) JOIN signs USING (tool) WHERE error IS NULL
+    FROM _evidence_calls SEMI JOIN last USING (run_id, tool, seq) JOIN _page_signs USING (tool) WHERE error IS NULL
     -- A flag overrules a cursor, which some tools always give, and either overrules a full page.
     QUALIFY rank() OVER (PARTITION BY run_id, tool ORDER BY stated DESC, stated AND sort = 'flag' DESC) = 1
 ), full_pages AS (FROM read WHERE more)

@@ -13,11 +13,11 @@ given AS MATERIALIZED (
     JOIN texts USING (tool) WHERE NOT regexp_matches(text, '\d')
 ), asked AS (
     SELECT DISTINCT plan, word AS text, word AS value FROM (
-        SELECT plan, unnest(regexp_extract_all(lower(array_to_string(input->>'$.*', ' '))[:2000], '\pL+')) AS word
+        SELECT plan, unnest(regexp_extract_all(lower(array_to_string(input->>'$.*', ' '))[:2000], _quick('\pL+'))) AS word
         FROM _evidence SEMI JOIN _followed USING (plan))
     WHERE length(word) >= 3
 ), sought AS (
-    SELECT DISTINCT plan, unnest(regexp_extract_all(lower(concat(test, when_false)), '["''](\pL+)["'']', 1)) AS value
+    SELECT DISTINCT plan, unnest(regexp_extract_all(lower(concat(test, when_false)), _quick('["''](\pL+)["'']'), 1)) AS value
     FROM _branches WHERE outcome = 'fail' AND kind = 'if' AND times_true = 0
 ), near AS (
     SELECT l.*, g.text, g.value AS known FROM _literals l JOIN given g ON g.plan = l.plan AND left(g.value, 2) = left(l.value, 2)
@@ -52,7 +52,7 @@ WITH clashes AS (
     WHERE list_contains(lines, compared) OR list_contains(branches->>'$[*].line', compared::VARCHAR)
 ), capitals AS MATERIALIZED (
     SELECT plan, written, min(line) AS line, bool_or(regexp_matches(text, '[=!]= .' || written || '.([^.]|$)')) AS compared
-    FROM (FROM _quoted SEMI JOIN _followed USING (plan) WHERE regexp_full_match(written, '\pL[\pL _-]+')
+    FROM (FROM _quoted SEMI JOIN _followed USING (plan) WHERE regexp_full_match(written, _quick('\pL(\pL|[ _-])+'))
         AND length(written) BETWEEN 3 AND 40 AND written <> lower(written))
     JOIN _source_lines USING (plan, line) GROUP BY ALL
 ), known AS (

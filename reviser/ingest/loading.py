@@ -128,6 +128,7 @@ def _all_or_nothing(store: Store, reading: _Reading, writer: Writer, scratch: Pa
     batches = list(reading.batches(scratch, wanted=lambda: False))
     if not reading.problems:
         with store.write() as con:
+            ingested.use_threads(con, several=True)
             for batch in batches:
                 writer.write(con, batch)
             if not writer.done.rejects:

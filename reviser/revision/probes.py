@@ -12,18 +12,14 @@ from reviser.execution.session import Fault
 from reviser.execution.workspace import Workspace
 from reviser.records import Plan
 from reviser.records.pairs import Pair
-from reviser.store import rows
-from reviser.store.scope import use_versions
-from reviser.support.assets import REPORTS
+from reviser.store import evidence
 
 
 def exposures(workspace: Workspace, plans: Sequence[Plan]) -> dict[str, list[Job]]:
     """The probes of each plan that fails any of them."""
     if not plans or not workspace.engine.mediated:
         return {}
-    with workspace.store.read() as con:
-        use_versions(con, plans)
-        found = rows(con, (REPORTS / "exposures.sql").read_text(encoding="utf-8"))
+    found = evidence.exposures(workspace.store, plans)
     cases = {(plan.name, v.id): (plan, v) for plan in plans for v in plan.seen}
     jobs = [
         Job.of(*case, fault=Fault(row["tool"], row["error"]))

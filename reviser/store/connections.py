@@ -28,6 +28,7 @@ _QUIET_SECONDS = 3
 _GIVE_WAY_SECONDS = 1
 _IDLE_SECONDS = 0.4
 _WATCH_SECONDS = 0.05
+_SMALL_BYTES = 12 * 2**20
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # Older DuckDB clients can open this storage version.
 _WRITER = _NO_EXTENSIONS | {"storage_compatibility_version": "v1.4.0"}
@@ -87,8 +88,7 @@ def attached(path: Path, read_only: bool = True) -> Iterator[Connection]:
         try:
             attachment = _attach(path, read_only)
             with attachment.host.cursor() as con:
-                # Settings outlive a connection here, and ingesting changes the number of threads.
-                con.execute(f"USE store; RESET threads; {_NO_PROGRESS_BAR}")
+                con.execute(f"USE store; {_NO_PROGRESS_BAR}; {_tuning(path)}")
                 if read_only and not attachment.read_only:
                     con.execute("BEGIN TRANSACTION READ ONLY")
                 yield con
@@ -123,6 +123,13 @@ def lingering(path: Path) -> Iterator[None]:
         _lingering.discard(path)
         with _ONE_CONNECTION:
             _detach()
+
+
+def _tuning(path: Path) -> str:
+    """On a small store, more threads and statistics cost a query more than they save it."""
+    if path.stat().st_size < _SMALL_BYTES:
+        return "SET threads = 1; SET disabled_optimizers = 'statistics_propagation'"
+    return "RESET threads; RESET disabled_optimizers"
 
 
 def _attach(path: Path, read_only: bool) -> _Attachment:

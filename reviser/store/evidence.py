@@ -7,7 +7,7 @@ from dataclasses import asdict
 import duckdb
 
 from reviser.errors import InputError
-from reviser.records import Catalogue, dumps
+from reviser.records import Catalogue, Plan, dumps
 from reviser.store import scope
 from reviser.store.database import AMONG, Connection, Row, Store, insert, rows
 from reviser.store.plans import next_id
@@ -26,6 +26,7 @@ def findings(con: Connection, most: int) -> list[Row]:
 
 
 def causes(con: Connection) -> list[Row]:
+    scope.work_out(con, "_causes")
     return rows(con, "FROM causes ORDER BY rank")
 
 
@@ -101,6 +102,16 @@ def calls(con: Connection, run_ids: Sequence[str]) -> list[Row]:
             json_array(tool, args, result, error, line, duration_ms) ORDER BY seq)) AS calls
         FROM _calls WHERE run_id {AMONG} AND nested IS NOT TRUE GROUP BY run_id"""
     return rows(con, sql, [dumps(run_ids)])
+
+
+def exposures(store: Store, plans: Sequence[Plan]) -> list[Row]:
+    """The good runs of each plan into which an error that other runs met could be injected."""
+    with store.read() as con:
+        if not scope.can_find(con, "_failed_calls"):
+            return []
+        scope.use_versions(con, plans)
+        scope.keep(con, "_failed_calls")
+        return _from_file(con, "exposures.sql")
 
 
 def plans_where(store: Store, where: str) -> set[str]:

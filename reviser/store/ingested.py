@@ -55,8 +55,8 @@ def is_empty(con: Connection) -> bool:
     return not con.execute("SELECT 1 FROM _runs LIMIT 1").fetchone()
 
 
-def use_one_thread(con: Connection) -> None:
-    con.execute("SET threads = 1")
+def use_threads(con: Connection, several: bool) -> None:
+    con.execute("RESET threads" if several else "SET threads = 1")
 
 
 def load(con: Connection, runs: Path, calls: Path, longest: int, now: datetime) -> None:

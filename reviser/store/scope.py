@@ -6,10 +6,10 @@ table that shadows a table or view changes, or spares the work of, everything bu
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from reviser.records import Plan, dumps
 from reviser.store.database import Connection, insert
+from reviser.store.searches import SEARCHES
 from reviser.store.views import COMPOSED
 
 # Views that several others read, each after those that it is built on.
@@ -22,46 +22,36 @@ _BY_PLAN = ("_evidence", "_outlines", "_branches")
 _NARROWED = (
     *("_sides", "_source_lines", "_quoted", "_literals", "_coverage", "_mentions"),
     *("_only_mentions", "_result_keys", "_writers", "_call_counts", "_followed", "_slices"),
-    *("_error_hits", "_mismatch_hits", "_page_hits", "_suspect_runs", "_earlier_runs"),
+    *(
+        "_error_hits",
+        "_mismatch_hits",
+        "_page_signs",
+        "_page_hits",
+        "_suspect_runs",
+        "_earlier_runs",
+    ),
     *("_reads", "_duplicate_hits", "_deciding_hits", "_empty_hits", "_argument_hits", "_read_hits"),
+    *("_feedback_hits", "_swallowed_hits", "_unmet_hits", "_skipped_hits", "_misspelling_hits"),
+    *("_case_hits", "_origin_hits", "_branch_findings", "_feature_findings"),
 )
-
-
-class Search(NamedTuple):
-    """A view that takes long to plan, even where it can find nothing."""
-
-    needs: str
-    """The view is empty if this query is."""
-    columns: str
-    """Asking DuckDB for them would plan the view."""
-
-
-SEARCHES = {
-    # The least that shows a change is three calls, each made before it and after it.
-    "_changes": Search(
-        "SELECT tool FROM _samples GROUP BY tool "
-        "HAVING count(moment) >= 6 AND min(moment) < max(moment)",
-        """tool VARCHAR, path VARCHAR, kind VARCHAR, mark VARCHAR, change VARCHAR, chance DOUBLE,
-        always BOOLEAN, spacing DOUBLE, until TIMESTAMP, turn BIGINT, calls DOUBLE, level DOUBLE,
-        rise DOUBLE, shown TIMESTAMP, since TIMESTAMP, replaced BOOLEAN, breaking BOOLEAN,
-        instance VARCHAR[]""",
-    ),
-    "_result_drift": Search(
-        "FROM _changes",
-        """tool VARCHAR, path VARCHAR, kind VARCHAR, since TIMESTAMP, until TIMESTAMP,
-        breaking BOOLEAN, calls BIGINT, keys VARCHAR[], message VARCHAR""",
-    ),
-    "_shifts": Search(
-        "SELECT plan FROM _runs WHERE origin = 'ingest' GROUP BY plan "
-        "HAVING count(started_at) >= 4 AND min(started_at) < max(started_at)",
-        "plan VARCHAR, changed VARCHAR, since TIMESTAMP, earliest TIMESTAMP, message VARCHAR",
-    ),
-}
 
 
 def keep(con: Connection, name: str, condition: str = "true") -> None:
     """Work a table or view out once, keeping only some rows."""
     con.execute(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM {name} WHERE {condition}")
+
+
+def work_out(con: Connection, name: str) -> None:
+    """Keep the whole of a view, without planning one that can find nothing."""
+    if can_find(con, name):
+        keep(con, name)
+    else:
+        con.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({SEARCHES[name].columns})")
+
+
+def can_find(con: Connection, name: str) -> bool:
+    search = SEARCHES.get(name)
+    return not search or bool(con.execute(f"{search.needs} LIMIT 1").fetchall())
 
 
 def restrict(con: Connection, name: str, condition: str) -> None:
@@ -89,11 +79,7 @@ def pool(con: Connection, last: str = _POOLED[-1]) -> None:
     The views that come after `last` are left as they are.
     """
     for name in _POOLED[: _POOLED.index(last) + 1]:
-        search = SEARCHES.get(name)
-        if search and not con.execute(f"{search.needs} LIMIT 1").fetchall():
-            con.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({search.columns})")
-        else:
-            keep(con, name)
+        work_out(con, name)
     for name in COMPOSED:
         con.execute(f"CREATE OR REPLACE TEMP VIEW {name} WITH (defer_binding) AS FROM _{name}")
 
@@ -105,7 +91,7 @@ def prepare(con: Connection, sql: str) -> None:
         pool(con)
     if re.search(r"\bfindings\b", sql, re.IGNORECASE):
         for name in (*_BY_PLAN, *_NARROWED):
-            keep(con, name)
+            work_out(con, name)
 
 
 def narrow(con: Connection, plans: Sequence[str]) -> None:
@@ -115,7 +101,7 @@ def narrow(con: Connection, plans: Sequence[str]) -> None:
     for name in _BY_PLAN:
         keep(con, name, "plan IN (FROM wanted)")
     for name in _NARROWED:
-        keep(con, name)
+        work_out(con, name)
 
 
 def _withhold(con: Connection) -> None:

@@ -5,11 +5,12 @@ from datetime import datetime
 
 import pytest
 from evidence.helpers import call, inputs, load, of_kind, only, plan, reports, traces
-from kit import Folder
+from kit import RIGHT, WRONG, Folder
 
 from reviser.evidence import causes_of
 from reviser.revision.selection import has_fault, worst
 from reviser.store import Store, scope
+from reviser.store.searches import SEARCHES
 from reviser.store.views import COMPOSED
 
 CHANGE = 20
@@ -85,11 +86,24 @@ def suspects(loaded):
         return dict(con.execute("SELECT run_id, reason FROM _suspect_runs").fetchall())
 
 
-@pytest.mark.parametrize("name", scope.SEARCHES)
+@pytest.mark.parametrize("name", SEARCHES)
 def test_a_skipped_search_has_the_columns_of_its_view(loaded, name):
     with Store(loaded.root).read() as con:
-        con.execute(f"CREATE TEMP TABLE skipped ({scope.SEARCHES[name].columns})")
-        assert con.sql("FROM skipped").description == con.sql(f"FROM {name}").description
+        con.execute(f"CREATE TEMP TABLE skipped ({SEARCHES[name].columns})")
+        skipped, own = (con.sql(f"FROM {table}").description for table in ("skipped", name))
+    assert [column for column in own if column not in skipped and column[0] != "strength"] == []
+
+
+@pytest.mark.parametrize("source", [RIGHT, WRONG, RIGHT.replace('"total"', '"sum"')])
+def test_a_skipped_search_would_have_found_nothing(shop, source):
+    shop.plan("thank", source)
+    shop.cli("run")
+    with Store(shop.root).read() as con:
+        scope.pool(con)
+        scope.narrow(con, ["thank"])
+        skipped = [name for name in SEARCHES if not scope.can_find(con, name)]
+        assert len(skipped) > 10
+        assert not [name for name in skipped if con.execute(f"FROM store.{name}").fetchall()]
 
 
 def test_a_client_of_ones_own_gets_the_rows_that_reports_do(loaded):

@@ -53,7 +53,7 @@ class Background:
     def _transaction(self, first: Staging) -> None:
         with self._store.write() as con:
             end = time.monotonic() + TRANSACTION_SECONDS
-            ingested.use_one_thread(con)  # more would only slow the reading
+            ingested.use_threads(con, several=False)  # more would only slow the reading
             more = self._arrivals(until=lambda: time.monotonic() > end or self._store.wanted())
             for batch in chain([first], more):
                 self._write(con, batch)
