@@ -1,8 +1,10 @@
 import compileall
 import os
 import shutil
+from contextlib import closing
 
 import pytest
+from forks import COMMANDS, WORKERS
 from hypothesis import settings
 from kit import TOOLS, WRONG, Folder
 
@@ -25,6 +27,21 @@ def one_worker():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pool, "cores", lambda: 1)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def forked_workers():
+    """A worker's imports take longer than a test's runs. Gives the usual way to start one."""
+    usual, words = pool.launch, ["-m", "reviser.execution.workers.process"]
+    with pytest.MonkeyPatch.context() as patch, closing(WORKERS), closing(COMMANDS):
+        patch.setattr(pool, "launch", lambda: WORKERS.start(words, text=False))
+        yield usual
+
+
+@pytest.fixture
+def new_workers(forked_workers, monkeypatch):
+    """For a test of how workers start, or of what they import."""
+    monkeypatch.setattr(pool, "launch", forked_workers)
 
 
 @pytest.fixture(autouse=True, scope="session")

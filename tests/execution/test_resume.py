@@ -7,17 +7,15 @@ import json
 import os
 import random
 import re
-import resource
 import shutil
 import signal
-import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 from unittest.mock import patch
 
 import psutil
 import pytest
+from forks import COMMANDS
 from kit import RIGHT, TOOLS, WRONG, Folder, fenced
 from model_server import Failure, ModelServer
 
@@ -56,6 +54,14 @@ Store.write = counted
 signal.signal(signal.SIGINT, signal.default_int_handler)
 main()
 """
+CRAMPED = """
+import resource, sys
+from reviser.cli import main
+
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, [int(sys.argv.pop(1))] * 2)
+main()
+"""
 
 
 def plan_of(call):
@@ -77,32 +83,24 @@ class Trial(Folder):
         for name in REPLIES:
             self.plan(name, WRONG, task=f"Task of {name}: thank customers for orders from 50.")
 
-    def start(self, command=None, **options):
-        return psutil.Popen(
-            command or self.command(*IMPROVE),
-            env=os.environ | self.env | {"PYTHONDONTWRITEBYTECODE": "1"},  # a full disk cuts it
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            process_group=0,
-            **options,
-        )
+    def start(self, *program, command=IMPROVE):
+        env = os.environ | self.env | {"PYTHONDONTWRITEBYTECODE": "1"}  # a full disk cuts it
+        return COMMANDS.start([*(program or ["-m", "reviser"]), "-C", self.root, *command], env)
 
     def signalled(self, step, how, delay=0):
-        command = [sys.executable, "-P", "-c", SIGNALLED, str(step), str(int(how)), str(delay)]
-        return self.watch(self.start([*command, "-C", self.root, *IMPROVE]))
+        return self.watch(self.start("-c", SIGNALLED, step, int(how), delay))
 
     def watch(self, process, after=None, act=None):
         """From that long after the work began, act until it succeeds. See a clean end."""
         family, began = set(), None
         while process.poll() is None:
             with suppress(psutil.Error):
-                family.update(process.children(recursive=True))
+                family.update(psutil.Process(process.pid).children(recursive=True))
             began = began or ((self.root / ".reviser").exists() and time.monotonic())
             if act and began and time.monotonic() - began > after:
                 with suppress(psutil.Error, ProcessLookupError):
-                    act = None if act(process) else act
-            time.sleep(0.01)
+                    act = None if act(psutil.Process(process.pid)) else act
+            time.sleep(0.03)
         stderr = process.communicate(timeout=20)[1]
         assert "Traceback" not in stderr and not act, stderr
         deadline = time.monotonic() + 20
@@ -213,11 +211,7 @@ def test_a_kill_at_one_commit(trial, step):
 def test_a_full_disk(trial, seed):
     chance = random.Random(seed)
     for room in (chance.randrange(30_000), chance.randrange(30_000, 3_000_000)):
-
-        def limit(room=room):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-        code, stderr = trial.watch(trial.start(preexec_fn=limit))
+        code, stderr = trial.watch(trial.start("-c", CRAMPED, room))
         assert code == 3 or (code == 0 and room > 30_000), stderr
         assert code == 0 or "incomplete: " in stderr
 
@@ -245,7 +239,7 @@ def test_readers_work_and_a_writer_queues_while_the_model_thinks(trial):
 
     def slow(call):
         if plan_of(call) == "alpha":
-            others.append(trial.start(trial.command("run", "--json")))
+            others.append(trial.start(command=["run", "--json"]))
             others.append(others[0].stderr.readline())
             others.append(trial.json("sql", "SELECT count(*) AS n FROM runs WHERE split = 'seen'"))
             others.append(trial.cli("report").stdout)

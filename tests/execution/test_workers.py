@@ -13,6 +13,8 @@ from kit import RIGHT, TOOLS, VARIANTS, WRONG
 from reviser.execution import summary as running
 from reviser.execution.workspace import RunOptions, open_workspace
 
+pytestmark = pytest.mark.usefixtures("new_workers")
+
 READING = (
     TOOLS.replace('"total": id * 10', '"total": id * rates.factor() + extras()')
     + """

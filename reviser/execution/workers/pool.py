@@ -48,16 +48,20 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def launch() -> "subprocess.Popen[bytes]":
+    # -P keeps a project's calendar.py or email.py from shadowing the standard library.
+    command = [sys.executable, "-P", "-m", "reviser.execution.workers.process"]
+    # In a session of its own it is spared Ctrl-C, and can be killed with its children.
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    )
+
+
 class Worker:
     """A process, the jobs that it owes, and a thread that forwards what it says."""
 
     def __init__(self, setup: Setup, inbox: "queue.SimpleQueue[tuple[Worker, Any]]") -> None:
-        # -P keeps a project's calendar.py or email.py from shadowing the standard library.
-        command = [sys.executable, "-P", "-m", "reviser.execution.workers.process"]
-        # In a session of its own it is spared Ctrl-C, and can be killed with its children.
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-        )
+        self.process = launch()
         self.owed: deque[Job] = deque()
         self.ready = self.timed_out = False
         self.heard = time.monotonic()
