@@ -110,7 +110,7 @@ def test_a_client_of_ones_own_gets_the_rows_that_reports_do(loaded):
     queries = [f"SELECT t::VARCHAR FROM {name} t ORDER BY 1" for name in COMPOSED]
     with Store(loaded.root).read() as con:
         own = [con.execute(sql).fetchall() for sql in queries]
-        scope.pool(con)
+        scope.prepare(con, "FROM findings")
         assert all(own) and own == [con.execute(sql).fetchall() for sql in queries]
 
 
