@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,13 +16,18 @@ from reviser.reading import explain, read_text
 FILE = "reviser.toml"
 
 
+@cache
+def _adapter() -> TypeAdapter[Config]:
+    return TypeAdapter(Config)
+
+
 def read_config(root: Path) -> Config:
     if not (root / FILE).is_file():
         cause = "not found; start a project with `reviser init`, or name one with -C DIR"
         raise InputError(Problem(cause, str(root / FILE)))
     text = read_text(root / FILE, FILE)
     try:
-        config = TypeAdapter(Config).validate_python(tomllib.loads(text))
+        config = _adapter().validate_python(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         found = re.search(r"at line (\d+)", str(error))
         line = int(found[1]) if found else text.rstrip().count("\n") + 1
@@ -44,7 +50,7 @@ def read_config(root: Path) -> Config:
     }
     problems = [
         Problem(
-            f"`{'.'.join(keys)}` names {file}, which does not exist", FILE, _line_of(text, keys)
+            f"`{'.'.join(keys)}` names {file!r}, which does not exist", FILE, _line_of(text, keys)
         )
         for keys, file in named.items()
         if isinstance(file, str) and not (root / file).is_file()
