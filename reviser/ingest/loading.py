@@ -19,7 +19,7 @@ from reviser.ingest.sources import Source, find_sources
 from reviser.ingest.trace import Found
 from reviser.store import Store, ingested
 from reviser.support.progress import log, progress
-from reviser.support.words import count
+from reviser.support.words import count, some
 
 BATCH_BYTES = 64 * 2**20
 """The most in a batch. It bounds the memory, and how long readers wait."""
@@ -196,5 +196,4 @@ def _notes(reading: _Reading, writer: Writer) -> Iterator[str]:
 
 
 def _listed(counts: Counter[str]) -> str:
-    names = [repr(name) for name, _ in counts.most_common(5)]
-    return ", ".join(names) + (f" and {len(counts) - 5} more" if len(counts) > 5 else "")
+    return some(repr(name) for name, _ in counts.most_common())

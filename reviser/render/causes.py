@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from reviser.evidence import causes_of
 from reviser.render.blocks import Block, Cell, Heading, Table, left_out
 from reviser.render.text import clip, count, fraction
+from reviser.support.words import some
 
 if TYPE_CHECKING:
     from reviser.evidence import Report
@@ -41,9 +42,7 @@ def blocks(reports: Sequence[Report]) -> list[Block]:
 
 
 def _row(cause: Cause) -> list[Cell | str]:
-    names = ", ".join(cause.plans[:MOST_NAMES])
-    if len(cause.plans) > MOST_NAMES:
-        names += f" and {len(cause.plans) - MOST_NAMES:,} more"
+    names = some(cause.plans, MOST_NAMES)
     return [
         cause.tool,
         f"{cause.since:%Y-%m-%d}" if cause.since else "",

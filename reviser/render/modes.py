@@ -8,7 +8,7 @@ from reviser.render.blocks import Block, Cell, Heading, Paragraph, Table, next_s
 from reviser.render.comparisons import interval
 from reviser.render.screen import show
 from reviser.render.terminal import show_run
-from reviser.render.text import count, rate
+from reviser.render.text import count, dollars, rate
 
 if TYPE_CHECKING:
     from reviser.comparison.tally import Tally
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def show_steered(ran: SteeredSummary) -> None:
     spend = ran.spend
-    cost = f", {_dollars(spend['cost'])}" if spend["cost"] else ""
+    cost = f", {dollars(spend['cost'])}" if spend["cost"] else ""
     said = Paragraph(f"Behind these {ran.mode} runs: {count(spend['calls'], 'model call')}{cost}.")
     show_run(ran, [said, *next_steps(("compare --modes", "this beside the other modes"))])
 
@@ -40,7 +40,7 @@ def show_modes(table: Modes) -> None:
         ],
         ["model calls a run", *(f"{m.model_calls:.2f}" for m in modes)],
         ["tokens a run", *(_number(m.tokens) for m in modes)],
-        ["cost a run", *(_dollars(m.cost) for m in modes)],
+        ["cost a run", *(dollars(m.cost) for m in modes)],
     ]
     rows += [["model", *(", ".join(m.models) for m in modes)]] * any(m.models for m in modes)
     names = [mode.mode for mode in modes]
@@ -76,7 +76,7 @@ def show_experiment(experiment: Experiment) -> None:
             tally_cell(unseen.unmeasurable, "warn") if unseen and unseen.unmeasurable else "",
             f"{arm.calls:,}",
             _number(arm.tokens),
-            _dollars(arm.cost),
+            dollars(arm.cost),
             "chosen" if arm.chosen else "" if arm.complete else Cell("unfinished", "warn"),
         ]
 
@@ -96,7 +96,3 @@ def _interval(of: Tally) -> str:
 
 def _number(amount: float | None) -> str:
     return "unknown" if amount is None else f"{amount:,.0f}"
-
-
-def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.{6 if 0 < amount < 0.01 else 4}f}"

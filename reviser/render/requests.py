@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from reviser.render.terminal import show_rows
-from reviser.render.text import printable
+from reviser.render.text import dollars, printable
 
 if TYPE_CHECKING:
     from reviser.models import Estimate, Request
@@ -42,8 +42,8 @@ def show_estimates(estimates: Sequence[Estimate]) -> None:
                 "plan": row["plan"],
                 "input tokens": row["input_tokens"],
                 "output tokens": row["output_tokens"],
-                "likely cost": _dollars(row["cost"]),
-                "at most": _dollars(row["max_cost"]),
+                "likely cost": dollars(row["cost"]),
+                "at most": dollars(row["max_cost"]),
             }
             for row in [*map(asdict, estimates), total]
         ]
@@ -57,7 +57,3 @@ def _total(estimates: Sequence[Estimate]) -> dict[str, Json]:
     names = ("input_tokens", "output_tokens", "cost", "max_cost")
     columns = {name: [getattr(estimate, name) for estimate in estimates] for name in names}
     return {name: None if None in values else sum(values) for name, values in columns.items()}
-
-
-def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:,.4f}"

@@ -42,3 +42,7 @@ def fraction(part: int, whole: int) -> str:
 
 def rate(part: int, whole: int) -> str:
     return f"{fraction(part, whole)} ({percent(part, whole)})" if whole else "-"
+
+
+def dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.{6 if 0 < amount < 0.01 else 4}f}"

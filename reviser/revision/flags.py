@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 from reviser.execution.engines.python.outline import outline
 from reviser.records import Catalogue, Plan
 from reviser.records.values import leaves
+from reviser.support.words import some
 
 _STRING = re.compile(r""""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'""")
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?![\w.])")
@@ -18,12 +18,12 @@ def flags(plan: Plan, source: str, catalogue: Catalogue, context: str) -> list[s
         [plan.source, plan.task, context, *(t.description for t in catalogue.values())]
     )
     if copied := _copied(plan, source, given.lower()):
-        found.append(f"copies seen inputs or answers: {_some(map(repr, copied))}")
+        found.append(f"copies seen inputs or answers: {some(map(repr, copied))}")
     kept = {name for _, name in outline(source).assumptions}
     if dropped := [name for _, name in outline(plan.source).assumptions if name not in kept]:
-        found.append(f"drops an assumption: {_some(map(repr, dropped))}")
+        found.append(f"drops an assumption: {some(map(repr, dropped))}")
     if plan.source and (gained := _tools(source, catalogue) - _tools(plan.source, catalogue)):
-        found.append(f"gains a tool: {_some(sorted(gained))}")
+        found.append(f"gains a tool: {some(sorted(gained))}")
     if plan.source and len(source) > 2 * len(plan.source) + 1000:
         found.append(f"balloons from {len(plan.source)} to {len(source)} characters")
     return found
@@ -55,8 +55,3 @@ def _tools(source: str, catalogue: Catalogue) -> set[str]:
     named = {name for _, name, _ in outline(source).tools}
     words = set(re.findall(r"[\w.-]+", source)) if outline(source).problems else set()
     return catalogue.keys() & (named | words | {word.removeprefix("tools.") for word in words})
-
-
-def _some(items: Iterable[str]) -> str:
-    listed = list(items)
-    return ", ".join(listed[:5]) + (f" and {len(listed) - 5} more" if len(listed) > 5 else "")

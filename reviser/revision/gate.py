@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reviser.judging.changes import is_refusal
 from reviser.records.pairs import Concern, Pair
 from reviser.records.revision import Decision
+from reviser.support.words import some
 
 _SIGNIFICANT = 0.05
 _CONCERNS: dict[Concern, str] = {
@@ -43,16 +44,16 @@ def decide(pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False
         return Ruling(decision, detail + _set_aside(pairs), len(fixed), len(broken))
 
     if refused:
-        return ruling("rejected", f"a review found it wrong on seen {_some(refused)}")
+        return ruling("rejected", f"a review found it wrong on seen {_variants(refused)}")
     if not all(pair.unreviewed for pair in broken) and not (net and gains):
-        detail = f"breaks seen {_some(broken)}; fixes {len(fixed)}"
+        detail = f"breaks seen {_variants(broken)}; fixes {len(fixed)}"
         if gains:
             detail += '; that is a net gain, which `gate = "net"` under [scoring] accepts'
         return ruling("rejected", detail)
     if lost:
         cause = lost[0].after.error
         return ruling(
-            "rejected", f"makes seen {_some(lost)} unmeasurable ({cause}); fixes {len(fixed)}"
+            "rejected", f"makes seen {_variants(lost)} unmeasurable ({cause}); fixes {len(fixed)}"
         )
     # Where nothing is gained, a write that an expectation calls wrong is not worth a question.
     if asking and (fixed or any(pair.concern != "wrong_write" for pair in asking)):
@@ -64,7 +65,9 @@ def decide(pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False
         detail = f"{', '.join(said)} of {len(pairs)} seen variants; fixes {len(fixed)}"
         return ruling("needs_review", detail)
     if asking:
-        return ruling("rejected", f"fixes no seen variant, and writes wrongly on {_some(asking)}")
+        return ruling(
+            "rejected", f"fixes no seen variant, and writes wrongly on {_variants(asking)}"
+        )
     if fixed:
         detail = (
             f"fixes {len(fixed)} of {len(pairs)} seen variants and breaks {len(broken) or 'none'}"
@@ -81,7 +84,7 @@ def decide(pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False
         return ruling("rejected", f"the plan has no seen variant to judge it by; {advice}")
     unknown = [p for p in pairs if p.change == "same" and p.after.outcome == "unmeasurable"]
     if unknown:
-        detail = f"{_some(unknown)} cannot be measured ({unknown[0].after.error})"
+        detail = f"{_variants(unknown)} cannot be measured ({unknown[0].after.error})"
         return ruling("rejected", f"fixes no seen variant; {detail}")
     return ruling("rejected", "fixes no seen variant")
 
@@ -101,8 +104,6 @@ def _set_aside(pairs: Sequence[Pair]) -> str:
     return f"; {len(aside)} set aside ({aside[0]})" if aside else ""
 
 
-def _some(pairs: Sequence[Pair]) -> str:
-    named = ", ".join(pair.variant for pair in pairs[:3])
-    if len(pairs) > 3:
-        return f"variants {named} and {len(pairs) - 3} more"
+def _variants(pairs: Sequence[Pair]) -> str:
+    named = some((pair.variant for pair in pairs), 3)
     return f"variants {named}" if len(pairs) > 1 else f"variant {named}"

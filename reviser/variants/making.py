@@ -14,6 +14,7 @@ from reviser.project.history import is_shallow
 from reviser.store import Store, environments
 from reviser.store.variants import any_without_version, change_input_keys, run_counts
 from reviser.support.progress import progress
+from reviser.support.words import some
 from reviser.variants.file import VariantsFile
 from reviser.variants.rolling import PlanVariants, Roller
 
@@ -107,40 +108,36 @@ def _notes(project: Project, results: list[PlanVariants], unclassified: list[str
     config = project.config
     if unclassified:
         yield (
-            f"Neither `tools.reads` nor `tools.writes` in reviser.toml names {_some(unclassified)}."
+            f"Neither `tools.reads` nor `tools.writes` in reviser.toml names {some(unclassified)}."
             " Such a tool counts as a write, and a call that was not recorded is unmeasurable."
         )
     if names := [result.plan for result in results if result.plan not in project.plans]:
         yield (
-            f"plans/ has no folder for {_some(names)}. Add task.md and the plan under that name, "
+            f"plans/ has no folder for {some(names)}. Add task.md and the plan under that name, "
             "or name the runs with `reviser ingest --replace --plan-from KEY`."
         )
     if names := [result.plan for result in results if result.inputless]:
         yield (
-            f"No trace of {_some(names)} has an input, so no variant is unseen. "
+            f"No trace of {some(names)} has an input, so no variant is unseen. "
             "A plan that reads its inputs will crash on them."
         )
     if names := [r.plan for r in results if r.unfixable and not config.scoring.scorer_of(r.plan)]:
         yield (
-            f"Runs of {_some(names)} are labelled wrong, but nothing says what is right, so no fix "
+            f"Runs of {some(names)} are labelled wrong, but nothing says what is right, so no fix "
             "of them can be measured. Give their variants an `expect`, or the plan a scorer."
         )
     if names := [result.plan for result in results if result.full]:
         yield (
-            f"Labelled, answered and edited variants of {_some(names)} fill the limit, so no other "
+            f"Labelled, answered and edited variants of {some(names)} fill the limit, so no other "
             "run can have one. Raise --limit, or delete some of them."
         )
     real = config.tools.python or config.tools.mcp or config.tools.http
     live = [p.name for p in project.plans.values() if any(v.recording is None for v in p.variants)]
     if live and config.tools.live is True and real:
         yield (
-            f"Variants of {_some(live)} have no recording, and will call the real tools. "
+            f"Variants of {some(live)} have no recording, and will call the real tools. "
             "`live = false` under [tools] prevents that."
         )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _nothing_ingested() -> InputError:
