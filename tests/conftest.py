@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import shutil
 from contextlib import closing
@@ -19,6 +20,12 @@ settings.load_profile("quick")
 def pytest_sessionstart():
     """Where Python writes no bytecode, every worker process would compile the package anew."""
     compileall.compile_dir(reviser.__path__[0], quiet=2)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector as the program does, and all the more with every SDK loaded."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
