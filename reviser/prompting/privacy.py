@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from reviser.project.settings.revision import Privacy
 from reviser.prompting.reply import BadReply
@@ -119,7 +119,8 @@ class Redactor:
     def _walk(self, value: Json, name: _Namer) -> Json:
         if self._fields:
             value = self._in_fields(value, name)
-        return secrets.walk(value, partial(self._replace, name))
+        # The rows of a long list repeat their keys, and many of their values.
+        return secrets.walk(value, lru_cache(maxsize=512)(partial(self._replace, name)))
 
     def _in_fields(self, value: Json, name: _Namer, private: bool = False) -> Json:
         """Replace all that lies under a private field, or an operand such as `user["age"]`."""
