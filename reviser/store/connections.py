@@ -27,6 +27,7 @@ LOCK_WAIT_SECONDS = 120
 _QUIET_SECONDS = 3
 _GIVE_WAY_SECONDS = 1
 _IDLE_SECONDS = 0.4
+_LONG_SECONDS = 2
 _WATCH_SECONDS = 0.05
 _SMALL_BYTES = 12 * 2**20
 _NO_EXTENSIONS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
@@ -84,7 +85,7 @@ def confined(path: Path) -> Iterator[Connection]:
 def attached(path: Path, read_only: bool = True) -> Iterator[Connection]:
     """Attach the file to a DuckDB that stays, which costs a quarter of starting a new one."""
     with _exclusively(path):
-        stays = False
+        stays, start = False, time.monotonic()
         try:
             attachment = _attach(path, read_only)
             with attachment.host.cursor() as con:
@@ -93,7 +94,9 @@ def attached(path: Path, read_only: bool = True) -> Iterator[Connection]:
                     con.execute("BEGIN TRANSACTION READ ONLY")
                 yield con
             attachment.last_used = time.monotonic()
-            stays = path in _lingering and not knock(path).exists()
+            # Detaching frees what DuckDB has cached, which after long work may be most of the file.
+            quick = attachment.last_used - start < _LONG_SECONDS
+            stays = quick and path in _lingering and not knock(path).exists()
         finally:
             if not stays:
                 _detach()

@@ -163,6 +163,7 @@ def test_a_command_keeps_the_file_until_it_is_asked_for_or_the_command_ends(
     store, folder, monkeypatch
 ):
     monkeypatch.setattr(connections, "_IDLE_SECONDS", 1000)
+    monkeypatch.setattr(connections, "_LONG_SECONDS", 1000)
     with store.turn():
         with store.write() as con:
             con.execute("UPDATE _meta SET value = 'changed' WHERE key = 'note'")
@@ -178,6 +179,14 @@ def test_a_command_lets_go_of_a_file_that_lies_idle(store, monkeypatch):
     with store.turn():
         store.query(NOTE)
         assert any(not held(store) for _ in range(20))
+
+
+def test_a_command_lets_go_of_the_file_after_long_work(store, monkeypatch):
+    monkeypatch.setattr(connections, "_IDLE_SECONDS", 1000)
+    monkeypatch.setattr(connections, "_LONG_SECONDS", 0)
+    with store.turn():
+        store.query(NOTE)
+        assert not held(store)
 
 
 def test_a_reader_cannot_write_to_a_file_that_a_writer_left_open(store):
