@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from reviser.errors import InputError, Problem
@@ -18,6 +19,7 @@ from reviser.support.words import some
 from reviser.variants.file import VariantsFile
 from reviser.variants.rolling import PlanVariants, Roller
 
+_some = partial(some, most=10)
 _SHALLOW = (
     "This is a shallow clone, so traces that state no version count against the current one, "
     "however old they are. Fetch the whole history before the first reviser command."
@@ -108,34 +110,34 @@ def _notes(project: Project, results: list[PlanVariants], unclassified: list[str
     config = project.config
     if unclassified:
         yield (
-            f"Neither `tools.reads` nor `tools.writes` in reviser.toml names {some(unclassified)}."
+            f"Neither `tools.reads` nor `tools.writes` in reviser.toml names {_some(unclassified)}."
             " Such a tool counts as a write, and a call that was not recorded is unmeasurable."
         )
     if names := [result.plan for result in results if result.plan not in project.plans]:
         yield (
-            f"plans/ has no folder for {some(names)}. Add task.md and the plan under that name, "
+            f"plans/ has no folder for {_some(names)}. Add task.md and the plan under that name, "
             "or name the runs with `reviser ingest --replace --plan-from KEY`."
         )
     if names := [result.plan for result in results if result.inputless]:
         yield (
-            f"No trace of {some(names)} has an input, so no variant is unseen. "
+            f"No trace of {_some(names)} has an input, so no variant is unseen. "
             "A plan that reads its inputs will crash on them."
         )
     if names := [r.plan for r in results if r.unfixable and not config.scoring.scorer_of(r.plan)]:
         yield (
-            f"Runs of {some(names)} are labelled wrong, but nothing says what is right, so no fix "
+            f"Runs of {_some(names)} are labelled wrong, but nothing says what is right, so no fix "
             "of them can be measured. Give their variants an `expect`, or the plan a scorer."
         )
     if names := [result.plan for result in results if result.full]:
         yield (
-            f"Labelled, answered and edited variants of {some(names)} fill the limit, so no other "
+            f"Labelled, answered and edited variants of {_some(names)} fill the limit, so no other "
             "run can have one. Raise --limit, or delete some of them."
         )
     real = config.tools.python or config.tools.mcp or config.tools.http
     live = [p.name for p in project.plans.values() if any(v.recording is None for v in p.variants)]
     if live and config.tools.live is True and real:
         yield (
-            f"Variants of {some(live)} have no recording, and will call the real tools. "
+            f"Variants of {_some(live)} have no recording, and will call the real tools. "
             "`live = false` under [tools] prevents that."
         )
 

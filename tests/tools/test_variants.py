@@ -203,6 +203,12 @@ def test_runs_that_cannot_be_replayed_are_counted_with_the_reason(team):
     assert "no folder for stranger" in made.notes[0]
 
 
+def test_a_note_names_ten_plans_and_counts_the_rest(team):
+    note = team.make(*(trace(n, plan=f"stranger{n}") for n in range(12))).notes[0]
+    assert note.count("stranger") == 10
+    assert " and 2 more. " in note
+
+
 def test_runs_without_any_input_are_seen_and_never_straddle(team):
     team.plan("thank", RIGHT, [{"input": {}, "split": "unseen"}])
     assert team.make(trace(1, input=None)).made == 0
