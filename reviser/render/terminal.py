@@ -168,9 +168,10 @@ def show_reviewed(found: Reviewed, split: str, listed: bool) -> None:
     else:
         blocks.append(Paragraph(f"{kept}No question is open."))
         if found.answered:
-            blocks += next_steps(
-                ("compare", "measure the gain"), ("promote", "write accepted revisions")
-            )
+            steps = [("compare", "measure the gain"), ("promote", "write accepted revisions")]
+            if refused := [r.plan for r in found.revisions if r.decision == "rejected"]:
+                steps += [(shlex.join(["revise", *refused]), "ask again, showing what was refused")]
+            blocks += next_steps(*steps)
     show(blocks)
 
 

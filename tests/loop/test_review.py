@@ -95,6 +95,13 @@ def test_the_next_request_shows_a_refused_rewrite_and_then_stays_the_same(held, 
     assert held.requests("--all")["thank"] == request
 
 
+@pytest.mark.parametrize(("right", "advised"), [("neither", True), ("after", False)])
+def test_a_refusal_is_followed_by_the_advice_to_revise_that_plan_again(held, right, advised):
+    held.write("answers.jsonl", jsonl([{"id": held.question, "right": right}]))
+    said = held.cli("review", "--answers", "answers.jsonl").stdout
+    assert ("reviser revise thank" in said) == advised
+
+
 def test_a_refusal_that_was_corrected_is_not_shown(held):
     answer(held, "before")
     answer(held, "after")
