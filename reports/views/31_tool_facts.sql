@@ -89,8 +89,9 @@ limits AS (
     FROM _page_limits
 ),
 drift AS (
-    SELECT tool, 'drift' AS kind, path, since::DATE AS since, calls, 'since ' || since::DATE || ': ' || message AS message
-    FROM _drift
+    SELECT tool, 'drift' AS kind, path, since::DATE AS since, calls, 'since ' || since::DATE || ': ' || message AS message,
+        {'args': args, 'result': result} AS example, before AS example_before
+    FROM _drift LEFT JOIN (SELECT *, true AS breaking FROM _same_calls) USING (tool, since, breaking)
 ),
 declared AS (
     SELECT tool, replace(regexp_replace(replace(n.path, '.properties.', '.'),
@@ -117,5 +118,5 @@ facts AS (
 )
 SELECT tool, kind, message, calls, since, path,
     example.args AS example_args, example.result AS example_result,
-    row_number() OVER (PARTITION BY tool, kind ORDER BY calls DESC, message, example) AS rank
+    row_number() OVER (PARTITION BY tool, kind ORDER BY calls DESC, message, example) AS rank, example_before
 FROM facts;

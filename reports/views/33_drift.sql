@@ -139,3 +139,27 @@ WITH drifts AS MATERIALIZED (
     GROUP BY ALL
 )
 SELECT tool, since, coalesce(until, last_old, since) AS until, message FROM drifts LEFT JOIN bounds USING (tool, since);
+
+-- For each breaking change, one call that was made on both sides of it and answered differently.
+-- That shows what no summary does, such as an offset or which value became which. The two are near
+-- in time, so that the data has had little chance to move, and of a size that can be shown whole.
+CREATE OR REPLACE VIEW _same_calls WITH (defer_binding) AS
+WITH drifts AS (
+    SELECT tool, since, coalesce(max(until), since) AS until,
+        lag(since, 1, '-infinity') OVER changes AS opens, lead(since, 1, 'infinity') OVER changes AS closes
+    FROM _drift WHERE breaking GROUP BY tool, since WINDOW changes AS (PARTITION BY tool ORDER BY since)
+), sides AS (
+    SELECT tool, since, max(answer) FILTER (moment < since AND moment <= until) AS old, min(answer) FILTER (moment >= since) AS new
+    FROM (
+        SELECT tool, since, until, moment, hash(args) AS question,
+            {'moment': moment, 'id': hash(run_id, seq), 'digest': hash(result), 'bytes': strlen(result)} AS answer
+        FROM drifts JOIN _pooled_calls USING (tool)
+        WHERE error IS NULL AND moment >= opens AND moment < closes AND strlen(result) < 2000000)
+    GROUP BY tool, since, question
+), chosen AS MATERIALIZED (
+    SELECT tool, since, unnest(arg_min([old.id, new.id], (least(old.bytes, new.bytes) <= 4, floor(log(4, 1 + age / 3600)),
+        abs(ln(greatest(old.bytes, new.bytes) / 450)), old.id))) AS id, unnest([false, true]) AS later
+    FROM (SELECT *, epoch(new.moment - old.moment) AS age FROM sides WHERE old.digest <> new.digest) GROUP BY tool, since
+)
+SELECT tool, since, any_value(args) AS args, any_value(result) FILTER (NOT later) AS before, any_value(result) FILTER (later) AS result
+FROM (SELECT tool, args, result, hash(run_id, seq) AS id FROM _pooled_calls) JOIN chosen USING (tool, id) GROUP BY tool, since;

@@ -50,6 +50,8 @@ class ToolFact:
     calls: int
     example_args: Json = None
     example_result: Json = None
+    example_before: Json = None
+    """For a drift, what the same call was answered before it."""
 
 
 @dataclass(frozen=True)

@@ -28,10 +28,11 @@ def evidence_tokens(report: Report, attempt: Attempt | None) -> int:
     """The room for evidence where no limit is set. It grows with what there is to explain."""
     failures = sum(run.first for run in report.examples if run.outcome == "fail")
     changed = len(attempt.broken) + len(attempt.fixed) if attempt else 0
+    drifted = {fact.tool for fact in report.tool_facts if fact.example_before is not None}
     wanted = (
         _LEAST_EVIDENCE
         + _PER_TASK_TOKEN * max(estimate_tokens(report.task or "") - _SHORT_TASK_TOKENS, 0)
-        + _PER_TOOL * max(len(report.tools) - _FEW_TOOLS, 0)
+        + _PER_TOOL * (max(len(report.tools) - _FEW_TOOLS, 0) + len(drifted))
         + _PER_FAILURE * max(failures - _FEW_FAILURES, 0)
     )
     return min(wanted, _MOST_EVIDENCE) + _PER_CHANGED_RUN * min(changed, _MOST_CHANGED_RUNS)

@@ -16,7 +16,7 @@ from reviser.prompting.relevance import Relevance, unused_but_named
 from reviser.prompting.shortening import cut_text, short_json
 from reviser.prompting.tables import Tables
 from reviser.prompting.templates import Templates
-from reviser.records import Catalogue, Tool
+from reviser.records import Catalogue, Tool, dumps
 from reviser.store import Store
 
 _VALUES = ("input", "expected", "output", "error", "feedback")
@@ -68,6 +68,17 @@ class Parts:
     def descriptions(self, tools: Sequence[str], size: int) -> Iterator[Part]:
         return (self._heading(name, size) for name in tools if name in self._catalogue)
 
+    def same_calls(self, report: Report, tools: Sequence[str]) -> Iterator[Part]:
+        """For each change in these tools, what one call was answered before it and after it."""
+        changes = {
+            (fact.tool, dumps(fact.example_before)): (number, fact)
+            for number, fact in enumerate(report.tool_facts, 1)
+            if fact.example_before is not None and fact.tool in tools
+        }
+        for number, fact in sorted(changes.values(), key=lambda pair: tools.index(pair[1].tool)):
+            text = partial(self._same_call, fact)
+            yield Part("tools", (fact.tool, number, 1), text, self._heading(fact.tool, 0))
+
     def _in_order(
         self,
         report: Report,
@@ -97,6 +108,7 @@ class Parts:
         yield from _runs(distinct[:1], _SHORT)
         yield from facts(tools, ("drift",), most=12)
         yield from self._changed("broken", broken[:3], _SHORT)
+        yield from self.same_calls(report, tools)
         if tables:
             for n, target in enumerate(tables.explained):
                 yield Part("cases", (0, n), partial(tables.pattern, target))
@@ -242,6 +254,11 @@ class Parts:
             )
             self._worded[id(fact)] = fact, self._macro("fact")(fact, message, args, result)
         return self._worded[id(fact)][1]
+
+    def _same_call(self, fact: ToolFact) -> str:
+        values = (fact.example_args, 140), (fact.example_before, 600), (fact.example_result, 600)
+        texts = (short_json(self._redactor.conceal(value), size) for value, size in values)
+        return self._macro("same_call")(fact.tool, *texts)
 
 
 def _section(run: Example) -> str:

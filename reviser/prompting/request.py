@@ -63,6 +63,9 @@ class Requests:
             self.templates.render(template, modules=MODULES, **common, **values)
         )
 
+    def same_calls(self, report: Report, tools: Sequence[str]) -> list[str]:
+        return [part.text() for part in self._parts.same_calls(report, tools)]
+
     def build(
         self,
         report: Report,

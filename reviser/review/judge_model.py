@@ -40,6 +40,7 @@ def ask_model(workspace: Workspace, asker: Asker, questions: Sequence[Question])
             facts=[
                 f for f in report.tool_facts if f.kind in ("drift", "limit") and f.tool in called
             ],
+            same_calls=builder.same_calls(report, sorted(called)),
             questions=[_shown(builder, question, _CHARACTERS // len(some)) for question in some],
         )
         system = builder.render("review_system")

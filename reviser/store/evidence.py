@@ -31,8 +31,8 @@ def causes(con: Connection) -> list[Row]:
 
 
 def tool_facts(con: Connection, most_of_a_kind: int) -> list[Row]:
-    sql = f"""SELECT tool, kind, message, calls, example_args, example_result FROM tool_facts
-        WHERE rank <= {most_of_a_kind} ORDER BY kind = 'field', kind, rank"""
+    sql = f"""SELECT tool, kind, message, calls, example_args, example_result, example_before
+        FROM tool_facts WHERE rank <= {most_of_a_kind} ORDER BY kind = 'field', kind, rank"""
     return rows(con, sql)
 
 
