@@ -170,9 +170,11 @@ class Executor:
     def _answers(self, stopped: list[tuple[Result, ToolCall]]) -> list[Call | str | None]:
         if not stopped:
             return []
-        answers: list[Call | str | None] = [
-            *self._lender.lend([(result.job.variant, read) for result, read in stopped])
+        wanted = [
+            (self._lender.after_drifts(job.variant) if job.updated else job.variant, read)
+            for (job, *_), read in stopped
         ]
+        answers: list[Call | str | None] = [*self._lender.lend(wanted)]
         if self._setup.config.tools.live == "reads":
             # Today's answer would not fit a recording from before a drift.
             left = [n for n, (r, _) in enumerate(stopped) if not answers[n] and not r.run.outdated]
@@ -218,7 +220,7 @@ def _row(job: Job, environment: Environment) -> dict[str, Json]:
         "version": None if job.mode == "stepwise" else job.version,
         "variant": variant.id,
         "split": variant.split,
-        "origin": "probe" if job.fault else "confirm" if job.confirms else "run",
+        "origin": "probe" if job.fault or job.updated else "confirm" if job.confirms else "run",
         "mode": job.mode,
         "preconditions": job.preconditions and version_of(job.preconditions),
         "replayed": variant.recording is not None,

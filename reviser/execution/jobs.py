@@ -48,6 +48,8 @@ class Job:
     """For a run that confirms a flip: a hash of the two versions that run together."""
     drifts: tuple[tuple[str, str], ...] = ()
     """For a replay: each tool that has changed since the recording, and how."""
+    updated: bool = False
+    """For a probe: the reads of those tools get today's answers, and not the recorded ones."""
     lent: tuple[Call, ...] = ()
     """Answers to reads that the recording lacks."""
     read: ToolCall | None = None
@@ -71,6 +73,7 @@ class Job:
         fault = self.fault and (self.fault.tool, self.fault.error)
         mode: Json = (self.mode, self.task, self.preconditions) if self.task else self.mode
         mode = (mode, self.confirms) if self.confirms else mode
+        mode = (mode, "updated") if self.updated else mode
         return digest(self.plan, self.version, self.variant.id, self.repeat, fault, mode)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
@@ -49,6 +50,10 @@ class Lender:
             # The seen runs in between show nothing old. What the unseen ones show is not known.
             if variant.now <= drift.until or variant.split == "unseen"
         )
+
+    def after_drifts(self, variant: Variant) -> Variant:
+        """The variant as a borrower that has met every tool as it is today."""
+        return replace(variant, now=max(drift.since for _, drift in self._drifts))
 
     def lend(self, wanted: Sequence[tuple[Variant, ToolCall]]) -> list[Call | None]:
         """For each read, the answer that the nearest seen run got, if one can stand for it."""

@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from datetime import datetime
 
 from reviser.errors import Unmeasurable
@@ -73,12 +74,20 @@ class Runner:
         try:
             with time_limit(self._config.limits.run_seconds, "making the world"):
                 if self._engine.mediated:
-                    world = self._tools.world(job.plan, job.variant, job.lent)
+                    world = self._tools.world(job.plan, self._as_replayed(job), job.lent)
                 else:
                     world = Writes(self._tools.index)
                 return world, world.snapshot()
         except (Exception, SystemExit) as error:
             raise Unmeasurable(f"the world could not be made: {describe(error)}") from error
+
+    def _as_replayed(self, job: Job) -> Variant:
+        if not job.updated:
+            return job.variant
+        index = self._tools.index
+        stale = {tool for tool, _ in job.drifts if index.kind(tool) == "read"}
+        kept = [c for c in job.variant.recording or () if index.name(c["tool"]) not in stale]
+        return replace(job.variant, recording=kept)
 
     def _execute(self, job: Job, run: Run, world: World, start: Json) -> None:
         variant, config = job.variant, self._config
@@ -113,7 +122,8 @@ class Runner:
         if replay is world or job.variant.recording is not None:
             run.replayed, run.missing = True, replay.missing if replay else None
             met = {*called, *(index.name(call["tool"]) for call in job.variant.recording or ())}
-            run.outdated = next((how for tool, how in job.drifts if tool in met), None)
+            stale = () if job.updated else job.drifts
+            run.outdated = next((how for tool, how in stale if tool in met), None)
         elif self._engine.mediated:
             run.repeatable = all(self._tools.is_harmless(world, tool) for tool in set(called))
         run.improvised = replay.improvised if replay else None

@@ -30,10 +30,13 @@ class Ruling(NamedTuple):
     broken: int
 
 
-def decide(pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False) -> Ruling:
+def decide(
+    pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False, restored: int = 0
+) -> Ruling:
     """Judge by the seen variants or, where they had no fault to fix, by the probes.
 
     With `net`, a rewrite may break some variants if it fixes more than chance would explain.
+    `restored` counts the runs from before a tool changed that only the rewrite repeats today.
     """
     fixed, broken, lost = (_those(pairs, change) for change in ("fixed", "broken", "lost"))
     refused = [pair for pair in pairs if is_refusal(pair)]
@@ -76,7 +79,13 @@ def decide(pairs: Sequence[Pair], probes: Sequence[Pair] = (), net: bool = False
             detail += f"; changes {len(changed)} more, like those that were approved"
         return ruling("accepted", detail)
     cured = _those(probes, "fixed")
-    if cured and not _those(probes, "broken") and not _those(probes, "lost"):
+    harmless = not _those(probes, "broken") and not _those(probes, "lost")
+    if restored and harmless:
+        runs = f"{restored} of the runs from before a tool changed"
+        return ruling(
+            "accepted", f"repeats {runs} on today's tools, where the old version does not"
+        )
+    if cured and harmless:
         detail = f"survives an injected error in {len(cured)} more probes, and breaks none"
         return ruling("accepted", detail)
     if not pairs:

@@ -11,7 +11,9 @@ from reviser.records import Plan
 from reviser.records.pairs import Pair
 from reviser.records.revision import Revision
 from reviser.revision import gate
-from reviser.revision.probes import exposures, probe_pairs
+from reviser.revision.probes import exposures, probe_pairs, restored_runs
+
+_NO_EVIDENCE = ("same", "unmeasurable")
 
 
 class Candidate(NamedTuple):
@@ -39,8 +41,10 @@ def put_to_gate(workspace: Workspace, candidates: Sequence[Candidate]) -> dict[s
     jobs = [job for some in exposures(workspace, sound).values() for job in some]
     for pair in probe_pairs(workspace, jobs, sources):
         probes[pair.plan].append(pair)
+    idle = [t for t in trials if all(p.change in _NO_EVIDENCE for p in pairs[t.plan.name])]
+    restored = restored_runs(workspace, idle, pairs)
     net, gated = workspace.project.config.scoring.gate == "net", {}
     for plan, _, revision in candidates:
-        ruling = gate.decide(pairs[plan.name], probes[plan.name], net)
+        ruling = gate.decide(pairs[plan.name], probes[plan.name], net, restored[plan.name])
         gated[plan.name] = Gated(replace(revision, **ruling._asdict()), pairs[plan.name])
     return gated

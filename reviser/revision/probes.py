@@ -1,17 +1,19 @@
-"""Probes: a plan's good runs again, with an error that other plans met injected once.
+"""Probes: a plan's good runs again, disturbed by an error that other plans met or a changed tool.
 
 They can justify a revision and pass it through the gate. They never count as accuracy.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reviser.execution.jobs import Job
+from reviser.execution.pairing import Trial
 from reviser.execution.session import Fault
 from reviser.execution.workspace import Workspace
+from reviser.judging.changes import Contrast
 from reviser.records import Plan
-from reviser.records.pairs import Pair
+from reviser.records.pairs import Pair, Verdict
 from reviser.store import evidence
 
 
@@ -50,3 +52,35 @@ def probe_pairs(workspace: Workspace, jobs: Sequence[Job], sources: dict[str, st
             new = replace(new, outcome="fail")
         pairs.append(Pair(job.plan, job.variant.id, "seen", old, new))
     return pairs
+
+
+def restored_runs(
+    workspace: Workspace, trials: Sequence[Trial], pairs: Mapping[str, Sequence[Pair]]
+) -> Counter[str]:
+    """By plan, the runs from before a change that only the rewrite still repeats on today's tools.
+
+    The data may have moved on since, so a plan counts none unless every run in which the two
+    versions differ is such a run. One that gets there by swallowing an error is not.
+    """
+    cases = [
+        (pair.before, replace(Job.of(plan, variant, before), updated=True), after)
+        for plan, before, after, variants in trials
+        for variant, pair in zip(variants, pairs[plan.name], strict=True)
+        if pair.before.outdated and pair.before.good and workspace.engine.mediated
+    ]
+    olds = workspace.executor.verdicts([job for _, job, _ in cases], "Probing")
+    news = workspace.executor.verdicts([replace(j, source=s) for _, j, s in cases], "Probing")
+    counts: Counter[str] = Counter()
+    doubted = set()
+    for (then, job, _), old, new in zip(cases, olds, news, strict=True):
+        if old.outcome == "unmeasurable" or _alike(old, new):
+            continue
+        counts[job.plan] += 1
+        contrast = Contrast.of(Pair(job.plan, job.variant.id, "seen", then, new))
+        if not (_alike(then, new) and contrast) or contrast.swallowed:
+            doubted.add(job.plan)
+    return Counter({plan: count for plan, count in counts.items() if plan not in doubted})
+
+
+def _alike(one: Verdict, other: Verdict) -> bool:
+    return (one.status, one.behaviour) == (other.status, other.behaviour)
