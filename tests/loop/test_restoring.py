@@ -9,6 +9,7 @@ from kit import Folder
 from reviser import Reviser
 
 CHANGE = 20
+TOTALS = 50, 50, 500, 500
 TOOLS = """
 def get_order(id):
     print("get_order", file=open("real.log", "a"))
@@ -29,8 +30,8 @@ OLD, NEW = refunding('order.get("total", 999) < 100'), refunding('order["cents"]
 
 
 def trace(n):
-    """Orders 1 and 2 are small. Since the change, only the large order 3 has come up."""
-    id = 1 + n % 3 if n < CHANGE else 3
+    """Orders 1 and 2 are small. Since the change, only order 3 has come up."""
+    id = 1 + n % 4 if n < CHANGE else 3
     total = 50 if id < 3 else 500
     calls = [call("get_order", {"total": total} if n < CHANGE else {"cents": 100 * total}, id=id)]
     return {"input": {"id": id, "n": n}, "calls": calls + [call("refund", id=id)] * (id < 3)}
@@ -51,7 +52,7 @@ def prepared(tmp_path_factory):
 def decide(prepared, folder):
     shutil.copytree(prepared, folder.root, dirs_exist_ok=True)
 
-    def decided(source, totals=(50, 50, 500)):
+    def decided(source, totals=TOTALS):
         for id, total in enumerate(totals, 1):
             folder.write(f"order{id}.txt", str(total))
         return Reviser(folder.root).revise(replies=folder.replies(p=source)).row(0, named=True)
@@ -64,12 +65,12 @@ def test_a_rewrite_that_does_today_what_the_plan_did_then_is_accepted(decide, fo
     ((small,),) = (
         Reviser(folder.root)
         .sql("""SELECT count(*) FROM runs WHERE origin = 'ingest' AND split = 'seen'
-            AND (input->>'id') <> '3'""")
+            AND (input->>'id') < '3'""")
         .rows()
     )
     assert (revision["decision"], revision["fixed"]) == ("accepted", 0)
     assert revision["detail"].startswith(f"repeats {small} of the runs from before a tool changed")
-    assert folder.read("real.log").split() == ["get_order"] * 2
+    assert folder.read("real.log").split() == ["get_order"] * 3
     compared = folder.json("compare")
     assert (compared["regressions"], compared["seen"]["runs"]) == ([], 0)
     probes = folder.sql("SELECT DISTINCT tool, injected FROM probes")
@@ -81,20 +82,20 @@ def test_a_rewrite_that_does_today_what_the_plan_did_then_is_accepted(decide, fo
 @pytest.mark.parametrize(
     ("source", "totals"),
     [
-        (refunding('order["cents"] < 100'), (50, 50, 500)),
+        (refunding('order["cents"] < 100'), TOTALS),
         (
             refunding(
                 'order["cents"] < 10000 and inputs["id"] == 1 or inputs["id"] == 2 and 1 / 0'
             ),
-            (50, 50, 500),
+            TOTALS,
         ),
-        (NEW, (50, 50, 50)),
+        (NEW, (50, 50, 500, 50)),
         (
             NEW.replace(
                 "    order =",
                 "    try:\n        1 / 0\n    except Exception:\n        pass\n    order =",
             ),
-            (50, 50, 500),
+            TOTALS,
         ),
     ],
     ids=["no cure", "cures some and crashes others", "the data has moved", "swallows an error"],
