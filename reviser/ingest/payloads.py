@@ -162,10 +162,10 @@ def tool_call(
     if isinstance(error, str) and error:
         call.error = without_traceback(error)
     elif error or flagged:
-        call.error = (_failure(value) or error_text(value) or "error")[:_ERROR_LENGTH]
+        call.error = (failure(value) or error_text(value) or "error")[:_ERROR_LENGTH]
     elif isinstance(value, dict) and _FAILURE_KEYS.isdisjoint(value):
         pass  # the usual result, which has no sign of an error to look into
-    elif found := _failure(value) or failed_exit(value):
+    elif found := failure(value) or failed_exit(value):
         call.error, call.error_inferred = found[:_ERROR_LENGTH], True
     return call
 
@@ -176,7 +176,7 @@ def without_traceback(error: str) -> str:
     return message.strip() or frames.strip().rpartition("\n")[2] or error if found else error
 
 
-def _failure(value: Json) -> str | None:
+def failure(value: Json) -> str | None:
     """The error that a result reads as."""
     if isinstance(value, str):
         if _TRACEBACK in value:
@@ -194,7 +194,7 @@ def _failure(value: Json) -> str | None:
     if enveloped := _failed_envelope(value):
         return enveloped
     printed = (value.get(key) for key in ("stderr", "output", "result"))
-    return next(filter(None, (_failure(text) for text in printed if isinstance(text, str))), None)
+    return next(filter(None, (failure(text) for text in printed if isinstance(text, str))), None)
 
 
 def _failed_envelope(value: dict[str, Json]) -> str | None:

@@ -216,8 +216,14 @@ def test_without_a_recording_the_same_project_is_live(start, folder):
 
 @pytest.mark.parametrize(
     ("results", "given"),
-    [(["No such address.", "m2"], "m2"), (["It was sent.", "No such address."], "It was sent.")],
+    [
+        (["Adresse inconnue.", "m2"], "m2"),
+        (["It was sent.", "No such address."], "It was sent."),
+        (["Address not found.", "It was sent."], "It was sent."),
+        ([{"ok": False}, {"ok": True}], {"ok": True}),
+        (["It was sent, with no errors."], "It was sent, with no errors."),
+    ],
 )
-def test_a_refusal_in_words_does_not_stand_in_for_a_tool_that_gives_data(replay, results, given):
+def test_a_refusal_does_not_stand_in_for_a_write_that_was_seen_to_work(replay, results, given):
     sent = [SEND | {"args": {"to": f"u{n}"}, "result": text} for n, text in enumerate(results)]
     assert replay('return tools.mail.send(to="bob")', recording=sent).output == given

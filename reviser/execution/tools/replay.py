@@ -1,5 +1,6 @@
 """A world made of one run's recording. It holds no real tool, and so can reach none."""
 
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from reviser.execution.tools.index import ToolIndex, Writes, could_change
 from reviser.execution.tools.signatures import blank
+from reviser.ingest.payloads import failure
 from reviser.records import Call, Json, dumps
 from reviser.records.documents import RecordedCall, ToolCall
 from reviser.records.trace import is_passing
@@ -14,6 +16,10 @@ from reviser.records.values import canonical
 from reviser.support.halting import Unrecorded
 
 Recording = Sequence[RecordedCall]
+_REFUSAL = re.compile(
+    r"(?i)n't\b|\b(no|not|nothing|cannot|unable|invalid|unknown|missing|required|must|already"
+    r"|fail\w*|error|denied|refused|rejected|forbidden)\b"
+)
 
 
 class _Answer(NamedTuple):
@@ -136,23 +142,25 @@ class Replay:
         raise Unrecorded(f"the recording has no call of {named}")
 
     def _stand_in(self, tool: str) -> Json:
-        """Where a tool gives both data and sentences, a sentence is likely to be a refusal."""
+        """A captured write is taken to work, whatever became of the one that it corrects."""
 
         def results(calls: Recording) -> list[Json]:
             done = (call for call in calls if call["error"] is None)
             return [call["result"] for call in done if self._index.name(call["tool"]) == tool]
 
         some = results(self._recording)
-        if all(map(_is_sentence, some)):
+        if all(map(_doubt, some)):
             some += results(self._others())
         if some:
-            return min(some, key=_is_sentence)
+            return min(some, key=_doubt)
         declared = self._index.declared.get(tool)
         return blank(declared and declared.returns)
 
 
-def _is_sentence(result: Json) -> bool:
-    return isinstance(result, str) and " " in result
+def _doubt(result: Json) -> int:
+    """How much a write's result looks like a refusal. Any sentence may be one, in some language."""
+    sentence = isinstance(result, str) and " " in result
+    return 2 if failure(result) or (sentence and _REFUSAL.search(result)) else int(sentence)
 
 
 def _same_writes(some: list[ToolCall], others: list[ToolCall]) -> bool:
