@@ -58,15 +58,16 @@ FROM (SELECT *, hash(run_id, seq) AS id FROM _pooled_calls) JOIN chosen USING (i
 -- The values inside the `result` of each row of a table, by its `tool` and `id`. It goes down a
 -- level at a time, because the cost of json_tree grows with the square of a result's size. Of a
 -- list or a map it keeps 25 members of each structure, and every hundredth after those, so that
--- the range of a sorted list shows. `place` orders the values at one path.
+-- the range of a sorted list shows. `place` orders the values at one path, and `among` is the size
+-- of what holds a value.
 CREATE OR REPLACE MACRO _values_in(results) AS TABLE
 WITH RECURSIVE walk AS (
-    SELECT tool, id, 0 AS depth, NULL::VARCHAR AS parent, '$' AS path, 1::BIGINT AS place,
+    SELECT tool, id, 0 AS depth, NULL::VARCHAR AS parent, '$' AS path, 1::BIGINT AS place, 1::BIGINT AS among,
         result::JSON AS value, json_type(result) AS type
     FROM query_table(results)
     UNION ALL
     SELECT tool, id, depth + 1, parent, parent || step,
-        row_number() OVER (PARTITION BY id, parent, step ORDER BY place, position), member, json_type(member)
+        row_number() OVER (PARTITION BY id, parent, step ORDER BY place, position), among, member, json_type(member)
     FROM (
         -- An object is a map when its keys are very many, or differ from one result to the next.
         SELECT *, CASE WHEN key IS NULL THEN '[]'
@@ -74,7 +75,7 @@ WITH RECURSIVE walk AS (
             ELSE _step(key) END AS step
         FROM (
             SELECT tool, id, depth, parent, place, unnest(keys) AS key, unnest(members) AS member,
-                generate_subscripts(members, 1) AS position
+                generate_subscripts(members, 1) AS position, len(members) AS among
             FROM (
                 SELECT tool, id, depth, path AS parent, place, json_keys(value)[:2000] AS keys,
                     (CASE type WHEN 'ARRAY' THEN value->'$[*]' ELSE value->'$.*' END)[:2000] AS members
@@ -84,23 +85,24 @@ WITH RECURSIVE walk AS (
         OR row_number() OVER (PARTITION BY id, parent, step, json_structure(member) ORDER BY place, position) <= 25
 )
 SELECT *, _form(type, format) AS form FROM (
-    SELECT tool, id, parent, path, place, _type(walk.type) AS type,
+    SELECT tool, id, parent, path, place, among, _type(walk.type) AS type,
         CASE WHEN walk.type NOT IN ('ARRAY', 'OBJECT') THEN value->>'$' END AS text,
         CASE walk.type WHEN 'ARRAY' THEN json_array_length(value) END AS items,
         CASE walk.type WHEN 'VARCHAR' THEN _format(text) END AS format
     FROM walk);
 
--- The values inside the sampled results. `ask` stands for what a call asked for: the names of its
--- arguments, and the values of those that are a choice among a few. `asked_size` is the order of
--- magnitude of the amounts among them.
+-- The values inside the sampled results. `ask` stands for what a call asked for: the names and
+-- types of its arguments, and the values of those that are a choice among a few. `asked_size` is the
+-- order of magnitude of the amounts among them.
 CREATE OR REPLACE VIEW _nodes WITH (defer_binding) AS
 WITH sampled AS MATERIALIZED (FROM _samples),
 arguments AS (
     SELECT *, count(DISTINCT text) OVER alike AS choices, count(*) OVER alike AS uses
-    FROM (SELECT tool, id, unnest(json_keys(args)) AS name, unnest(args->>'$.*') AS text FROM sampled)
+    FROM (SELECT tool, id, unnest(json_keys(args)) AS name, unnest(args->>'$.*') AS text,
+        unnest(json_type(args, '$.*')) AS type FROM sampled)
     WINDOW alike AS (PARTITION BY tool, name)
 ), asks AS (
-    SELECT id, avg(_magnitude(name, text)) AS asked_size, bit_xor(hash(name, CASE
+    SELECT id, avg(_magnitude(name, text)) AS asked_size, bit_xor(hash(name, _type(type), CASE
         -- A date or an id moves on by itself, so calls that differ only in one still ask alike.
         WHEN choices <= least(uses / 3, CASE WHEN regexp_matches(text, '\d') THEN 3 ELSE 8 END)
             AND coalesce(_format(text), '9') = '9' THEN text END)) AS ask

@@ -3,10 +3,11 @@
 
 -- What each result in a table of nodes shows at each path, as `marks` of five kinds: an object's
 -- keys, a value's forms, a text's values, the lengths that a list exceeds, and its order.
--- A `unit` has only a `size`, the order of magnitude of a number, and an `answer` is all the values.
+-- A `unit` has only a `size`, the order of magnitude of a number, and an `answer` is all the values
+-- or, of a list or a map, how many there are.
 CREATE OR REPLACE MACRO _traits_of(nodes) AS TABLE
 WITH paths AS (
-    SELECT tool, id, path, any_value(parent) AS parent, list(DISTINCT form) AS forms, max(items) AS items,
+    SELECT tool, id, path, any_value(parent) AS parent, list(DISTINCT form) AS forms, max(items) AS items, max(among) AS among,
         -- A result that is only text is a message, which may repeat an argument.
         list(DISTINCT CASE path WHEN '$' THEN _cause(text[:200])[:40] ELSE text[:41] END) FILTER (form = 'string') AS texts,
         list(text[:60] ORDER BY place) FILTER (text IS NOT NULL) AS answer, avg(_magnitude(_last_key(path), text)) AS size,
@@ -26,7 +27,9 @@ SELECT tool, id, path, trait.* FROM (SELECT tool, id, path, unnest([
 ]) AS trait FROM paths) WHERE trait.marks IS NOT NULL
 UNION ALL
 SELECT tool, id, parent, 'key', list(path), NULL FROM paths
-WHERE path NOT IN ('$', parent || '[]', parent || '.*') GROUP BY tool, id, parent;
+WHERE path NOT IN ('$', parent || '[]', parent || '.*') GROUP BY tool, id, parent
+UNION ALL
+SELECT tool, id, parent, 'answer', [among || ' items'], NULL FROM paths WHERE path IN (parent || '[]', parent || '.*');
 
 -- Marks that results used to have and lost, or the reverse, where chance would rarely have kept
 -- them away for so long. The change lies after `until` and, as far as the sample shows, at `since`.
@@ -48,7 +51,8 @@ WITH marked AS (
 ), asks AS (
     SELECT tool, path, kind, mark, change, ask, count(DISTINCT run_id) AS total,
         count(DISTINCT run_id) FILTER (NOT without) AS part
-    FROM sides GROUP BY ALL HAVING part < total
+    -- Only a list that reaches some length can show whether lists go beyond it.
+    FROM sides WHERE kind <> 'length' OR size >= TRY_CAST(mark AS INT) GROUP BY ALL HAVING part < total
 ), chances AS (
     SELECT tool, path, kind, mark, change, exp(sum(_log_chance(hits, part, total))) AS chance,
         sum(hits) = sum(part) AS always

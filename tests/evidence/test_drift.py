@@ -122,6 +122,9 @@ STEADY = {
     "echo": lambda n: call(
         "echo", amount(n) * either(n, 2, 2000), amount=amount(n) * either(n, 1, 1000)
     ),
+    "retyped": lambda n: call(
+        "retyped", either(n, "Done.", "No such id."), id=either(n, str(n), n)
+    ),
     "counter": lambda n: call("counter", {"total": 1 + n * n}),
     "growing": lambda n: call("growing", [1] * (1 + n // 8)),
     "closed": lambda n: call("closed", {"state": either(n, "open", "shut")}, id=1),
@@ -146,6 +149,11 @@ def every_call(n):
     made.append(call("pounds", amount(n % 11) * either(n, 1, 2.2), item=f"sku-{n % 11}"))
     starts = f"2026-02-{10 + n % 11} {either(n, 10, 15)}:00"
     made.append(call("zoned", {"starts": starts, "request": n}, item=f"e-{n % 11}"))
+    days = {f"2026-{day:03}": day % 7 for day in range(40 + n % 11 - (n >= CHANGE))}
+    made.append(call("half open", days, until=f"e-{n % 11}"))
+    # Most lists are short, so that the few long ones might be missing by chance.
+    length = either(n, 5 if n % 5 == 2 else 1, 3 if n % 3 == 0 else 1)
+    made.append(call("seldom long", [1] * length, id=n))
     return made + [make(n) for make in STEADY.values()]
 
 
@@ -195,6 +203,17 @@ def test_so_does_another_time_zone(drifts):
     (drift,) = [drift for drift in drifts if drift.tool == "zoned"]
     assert drift.since == WHEN
     assert drift.message.endswith('such as "2026-02-10 15:00" where it was "2026-02-10 10:00"')
+
+
+def test_and_so_does_a_long_map_that_has_lost_its_last_key(drifts):
+    (drift,) = [drift for drift in drifts if drift.tool == "half open"]
+    assert drift.since == WHEN
+    assert drift.message.endswith('such as "39 items" where it was "40 items"')
+
+
+def test_a_smaller_page_shows_though_few_lists_fill_it(drifts):
+    (drift,) = [drift for drift in drifts if drift.tool == "seldom long"]
+    assert (drift.since, drift.message) == (WHEN, "the list now has at most 3 items")
 
 
 @pytest.mark.parametrize("tool", MILD)
