@@ -227,3 +227,11 @@ def test_without_a_recording_the_same_project_is_live(start, folder):
 def test_a_refusal_does_not_stand_in_for_a_write_that_was_seen_to_work(replay, results, given):
     sent = [SEND | {"args": {"to": f"u{n}"}, "result": text} for n, text in enumerate(results)]
     assert replay('return tools.mail.send(to="bob")', recording=sent).output == given
+
+
+@pytest.mark.parametrize(("split", "given"), [("seen", "Sent."), ("unseen", "No such address.")])
+def test_a_plan_that_has_met_only_refusals_borrows_a_success(replay, folder, split, given):
+    worked = {"input": 1, "split": split, "recording": [SEND | {"result": "Sent."}]}
+    folder.plan("other", "def run(inputs, tools):\n    pass\n", [worked])
+    refused = [SEND | {"result": "No such address."}]
+    assert replay('return tools.mail.send(to="bob")', recording=refused).output == given

@@ -53,6 +53,11 @@ def stored_seen(root: Path, plan: str) -> list[Variant]:
     return [variant for variant in variants if variant.split == "seen"]
 
 
+def stored_plans(root: Path) -> list[str]:
+    with unwatched():
+        return sorted(path.parent.name for path in root.glob("plans/[!.]*/variants.jsonl"))
+
+
 def stored_seen_calls(root: Path, plan: str) -> list[RecordedCall]:
     return seen_calls(stored_seen(root, plan))
 

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from reviser.execution.tools.index import ToolIndex, Writes, could_change
@@ -16,6 +16,7 @@ from reviser.records.values import canonical
 from reviser.support.halting import Unrecorded
 
 Recording = Sequence[RecordedCall]
+_REFUSED = 2
 _REFUSAL = re.compile(
     r"(?i)n't\b|\b(no|not|nothing|cannot|unable|invalid|unknown|missing|required|must|already"
     r"|fail\w*|error|denied|refused|rejected|forbidden)\b"
@@ -37,10 +38,10 @@ class Replay:
         self,
         index: ToolIndex,
         recording: Recording,
-        others: Callable[[], Recording],
+        others: Callable[[], Iterable[Recording]],
         lent: Sequence[Call] = (),
     ) -> None:
-        """`others` gives the plan's seen recordings, for what a write might return."""
+        """For what a write might return, `others` gives each plan's seen calls, this one first."""
         self._index, self._recording, self._others = index, recording, others
         self._lent = {
             index.key(call.tool, call.args): _Answer(
@@ -149,8 +150,10 @@ class Replay:
             return [call["result"] for call in done if self._index.name(call["tool"]) == tool]
 
         some = results(self._recording)
-        if all(map(_doubt, some)):
-            some += results(self._others())
+        for calls in self._others() if all(map(_doubt, some)) else ():
+            some += results(calls)
+            if min(map(_doubt, some), default=0) < _REFUSED:
+                break
         if some:
             return min(some, key=_doubt)
         declared = self._index.declared.get(tool)
@@ -160,7 +163,8 @@ class Replay:
 def _doubt(result: Json) -> int:
     """How much a write's result looks like a refusal. Any sentence may be one, in some language."""
     sentence = isinstance(result, str) and " " in result
-    return 2 if failure(result) or (sentence and _REFUSAL.search(result)) else int(sentence)
+    refused = failure(result) or (sentence and _REFUSAL.search(result))
+    return _REFUSED if refused else int(sentence)
 
 
 def _same_writes(some: list[ToolCall], others: list[ToolCall]) -> bool:

@@ -1,16 +1,17 @@
 """The tools that the configuration names, and which of them a run may reach."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import deepcopy
 from functools import cache, partial
 from pathlib import Path
 
 from reviser.execution.tools.base import ToolSource
 from reviser.execution.tools.index import ToolIndex, Writes
-from reviser.execution.tools.inference import infer, stored_seen_calls
+from reviser.execution.tools.inference import infer, stored_plans, stored_seen_calls
 from reviser.execution.tools.replay import Replay
 from reviser.project.settings.execution import Tools
 from reviser.records import Call, Catalogue, Json, Variant, digest
+from reviser.records.documents import RecordedCall
 from reviser.records.tool import World
 from reviser.support.halting import Unrecorded
 
@@ -21,6 +22,7 @@ class Toolbox:
         self.catalogue = {name: t for source in sources for name, t in source.catalogue.items()}
         self.index = ToolIndex(settings, self.catalogue)
         self._readers: dict[tuple[int, str], World] = {}
+        self._root = root
         self._seen = cache(partial(stored_seen_calls, root))
 
     def replays(self, variant: Variant) -> bool:
@@ -52,7 +54,7 @@ class Toolbox:
         return self.catalogue | seen
 
     def world(self, plan: str, variant: Variant, lent: Sequence[Call] = ()) -> World:
-        replay = Replay(self.index, variant.recording or (), partial(self._seen, plan), lent)
+        replay = Replay(self.index, variant.recording or (), partial(self._seen_from, plan), lent)
         return replay if self.replays(variant) else self._live(variant, replay)
 
     def reader(self, tool: str, state: Json) -> World:
@@ -77,6 +79,10 @@ class Toolbox:
     def rehearsal(self, variant: Variant) -> World:
         """A world for working out expected effects, in which only snapshotted tools really run."""
         return Writes(self.index) if self.replays(variant) else self._live(variant, None)
+
+    def _seen_from(self, plan: str) -> Iterator[list[RecordedCall]]:
+        yield self._seen(plan)
+        yield from (self._seen(other) for other in stored_plans(self._root) if other != plan)
 
     def _live(self, variant: Variant, replay: Replay | None) -> World:
         watched = Watched(self._sources, variant.state, replay, Writes(self.index))
