@@ -9,6 +9,7 @@ from reviser.records.pairs import Concern, Pair
 from reviser.records.revision import Decision
 from reviser.support.words import some
 
+FIXES_NONE = "fixes no seen variant"
 _SIGNIFICANT = 0.05
 _CONCERNS: dict[Concern, str] = {
     "wrong_write": "makes a new wrong write",
@@ -68,9 +69,7 @@ def decide(
         detail = f"{', '.join(said)} of {len(pairs)} seen variants; fixes {len(fixed)}"
         return ruling("needs_review", detail)
     if asking:
-        return ruling(
-            "rejected", f"fixes no seen variant, and writes wrongly on {_variants(asking)}"
-        )
+        return ruling("rejected", f"{FIXES_NONE}, and writes wrongly on {_variants(asking)}")
     if fixed:
         detail = (
             f"fixes {len(fixed)} of {len(pairs)} seen variants and breaks {len(broken) or 'none'}"
@@ -94,8 +93,8 @@ def decide(
     unknown = [p for p in pairs if p.change == "same" and p.after.outcome == "unmeasurable"]
     if unknown:
         detail = f"{_variants(unknown)} cannot be measured ({unknown[0].after.error})"
-        return ruling("rejected", f"fixes no seen variant; {detail}")
-    return ruling("rejected", "fixes no seen variant")
+        return ruling("rejected", f"{FIXES_NONE}; {detail}")
+    return ruling("rejected", FIXES_NONE)
 
 
 def sign_test(fixed: int, broken: int) -> float:

@@ -16,11 +16,13 @@ from reviser.records.revision import Decision, Revision
 from reviser.revision import selection
 from reviser.revision.candidates import read_reply
 from reviser.revision.flags import flags
+from reviser.revision.gate import FIXES_NONE
 from reviser.revision.gating import Candidate, Gated, put_to_gate
 from reviser.revision.probes import exposures
 from reviser.revision.strategy import Exchange, converse, find_strategy
 from reviser.store.revisions import record, refused
 from reviser.support.progress import log
+from reviser.support.words import some
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,7 @@ class _Work:
 
     def _settle(self, gated: Gated, source: str | None, exchange: Exchange) -> None:
         """Fold a round into the plan's revision. A failed round never undoes an accepted one."""
-        new, name = gated.revision, gated.revision.plan
+        new, name = _with_advice(gated.revision, exchange.report), gated.revision.plan
         old, original = self.revisions[name], self._plans[name]
         calls = old.call_ids + [reply.call_id for reply in exchange.replies]
         if new.decision == "accepted" and source:
@@ -227,3 +229,12 @@ class _Work:
             self._attempts[name] = Attempt(source or "", reason, detail, broken, fixed)
         kept = new if new.decision == "accepted" or old.decision != "accepted" else old
         self.revisions[name] = replace(kept, call_ids=calls)
+
+
+def _with_advice(revision: Revision, report: Report) -> Revision:
+    """A rewrite may rightly mend a use of a changed tool that no run has reached since."""
+    unmet = [f.tool for f in report.findings if f.kind == "tool_changed" and f.tool and not f.runs]
+    if not (unmet and revision.detail.startswith(FIXES_NONE)):
+        return revision
+    advice = f"no seen run has called {some(unmet)} since it changed, so add a variant that does"
+    return replace(revision, detail=f"{revision.detail}; {advice}")

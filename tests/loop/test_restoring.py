@@ -111,3 +111,16 @@ def test_without_live_reads_it_needs_a_run_since_the_change_that_made_the_read(d
     load(folder, late[-1:])
     assert decide(NEW)["decision"] == "accepted"
     assert not (folder.root / "real.log").exists()
+
+
+def test_a_rejection_says_when_no_run_has_reached_the_changed_tool(decide, folder):
+    rare = plan('if inputs == "rare":', '    return tools.get_order(id=1)["total"]')
+    folder.plan("q", rare, [{"input": "usual", "split": "seen", "recording": []}])
+    load(folder, [{"plan": "q", "input": "usual", "calls": [], "started_at": "2026-01-01T00:00Z"}])
+    replies = folder.replies(q=rare.replace('["total"]', '["cents"] / 100'))
+    (detail,) = Reviser(folder.root).revise(["q"], replies=replies)["detail"]
+    assert "no seen run has called get_order since it changed" in detail
+    expect = {"input": "rare", "split": "seen", "expect": {"output": 50}}
+    folder.plan("q", rare, [expect])
+    folder.write("order1.txt", "50")
+    assert Reviser(folder.root).revise(["q"], replies=replies)["decision"].to_list() == ["accepted"]
