@@ -13,6 +13,7 @@ from reviser.execution.tools.base import is_inferred
 from reviser.execution.tools.index import ToolIndex
 from reviser.execution.workers.dependencies import Files, merge
 from reviser.execution.workers.pool import Pool, Result
+from reviser.project.settings import Config
 from reviser.records import Call, Catalogue, Json, Plan, Run, input_key, utc_now, version_of
 from reviser.records.documents import ToolCall
 from reviser.records.pairs import Verdict, majority
@@ -58,6 +59,10 @@ class Executor:
         since = self._began if self._fresh else self._lender.last_ingest
         cap = self._setup.config.tools.live_reads
         return LiveReads(self._store, self._run, self.environment.id, cap, since)
+
+    @property
+    def config(self) -> Config:
+        return self._setup.config
 
     @property
     def catalogue(self) -> Catalogue:

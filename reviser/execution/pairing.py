@@ -45,6 +45,7 @@ def run_pairs(executor: Executor, trials: Sequence[Trial], label: str) -> list[P
             {id: right for v in variants for id, right in v.label.get("answers", {}).items()},
             before_source,
             after_source,
+            executor.config.scoring.gate == "careful",
         )
     ]
 

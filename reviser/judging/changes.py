@@ -96,14 +96,21 @@ def target(effect: Effect) -> str:
 
 
 def classify(
-    pairs: Sequence[Pair], answers: Mapping[str, Right], old_source: str, new_source: str
+    pairs: Sequence[Pair],
+    answers: Mapping[str, Right],
+    old_source: str,
+    new_source: str,
+    careful: bool = False,
 ) -> list[Pair]:
-    """One plan's pairs, with their concerns and groups. No unseen pair bears on a seen one."""
+    """One plan's pairs, with their concerns and groups. No unseen pair bears on a seen one.
+
+    With `careful`, what a run writes once it no longer crashes is always a concern.
+    """
     marked: dict[str, Pair] = {}
     for split in ("unseen", "seen"):
         known = [pair for pair in pairs if pair.split in ("seen", split)]
         if any(pair.split == split for pair in known):
-            found = _Plan(known, answers, old_source, new_source).marked()
+            found = _Plan(known, answers, old_source, new_source).marked(careful)
             marked |= {pair.variant: pair for pair in found if pair.split == split}
     return [marked[pair.variant] for pair in pairs]
 
@@ -146,11 +153,11 @@ class _Plan:
             count = list(leaves(effect["value"])).count(None)
             self._nulls[target(effect)] = max(count, self._nulls.get(target(effect), 0))
 
-    def marked(self) -> Iterator[Pair]:
+    def marked(self, careful: bool) -> Iterator[Pair]:
         concerns = {name: self._concern(c) for name, c in self._differing.items()}
         seen = [c for c in self._differing.values() if c.pair.split == "seen"]
-        if any(concerns[c.pair.variant] or c.pair.answer for c in seen):
-            # The rewrite does more than cure crashes, so what the cured runs write is new too.
+        if careful or any(concerns[c.pair.variant] or c.pair.answer for c in seen):
+            # Where a rewrite does more than cure crashes, what the cured runs write is new too.
             for name, c in self._differing.items():
                 if c.recovered and c.added and not (c.new.covers_writes or concerns[name]):
                     concerns[name] = "writes"

@@ -251,6 +251,19 @@ def test_the_net_gate_is_named_in_a_rejection_and_accepts_on_request(folder):
     assert project.promote()["plan"].to_list() == ["price"]
 
 
+@pytest.mark.parametrize(("right", "decision"), [("after", "accepted"), ("neither", "rejected")])
+def test_the_careful_gate_asks_what_a_cured_run_writes(folder, right, decision):
+    folder.write("shop.py", SHOP)
+    folder.configure(sections='[scoring]\ngate = "careful"')
+    folder.plan("refund", plan(CRASHES), cases([1, 5]))
+    project = Reviser(folder.root)
+    held = project.revise(replies=folder.replies(refund=plan(SOUND)))
+    assert held["decision"].to_list() == ["needs_review"]
+    (question,) = project.review().questions
+    (revision,) = project.review(answers=[{"id": question.id, "right": right}]).revisions
+    assert (question.input, revision.decision) == ({"id": 5}, decision)
+
+
 def test_the_sign_test():
     assert sign_test(15, 4) == pytest.approx(0.0096, abs=0.0001)
     assert sign_test(4, 1) == 6 / 32

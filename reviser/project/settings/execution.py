@@ -129,8 +129,8 @@ class Scoring(Section):
     tolerance: float = field(default=0, metadata=NOT_NEGATIVE)
     relative_tolerance: float = field(default=0, metadata=NOT_NEGATIVE)
     ignore: tuple[str, ...] = ()
-    gate: Literal["strict", "net"] = "strict"
-    """With "net", the gate accepts a net gain that a sign test supports."""
+    gate: Literal["strict", "net", "careful"] = "strict"
+    """A "net" gate accepts a gain that a sign test supports. A "careful" one asks more."""
 
     def scorer_of(self, plan: str) -> str | None:
         own = (target for glob, target in self.plans.items() if fnmatchcase(plan, glob))
