@@ -8,16 +8,41 @@ answers, and gives the true score. It is not changed. docs/gain.md has the metho
 
 import argparse
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
 import textwrap
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).parent
-CASES = ("recordings", "live", "fresh", "second", "model", "hidden", "hidden-live")
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Case:
+    rounds: tuple[Path, ...] = ()
+    """The replies to each `revise`, from FOLDER. With none, each plan has its errors hidden."""
+    live: bool = True
+    reviews: Path | None = None
+    """A model's replies to the review, in place of true answers."""
+    world: str = "drifted.py:DriftedOffice"
+    gate: str = "strict"
+
+
+EARLIER, FRESH = Path("replies.jsonl"), HERE / "replies-production.jsonl"
+CASES = {
+    "recordings": Case((EARLIER,), live=False),
+    "live": Case((EARLIER,)),
+    "fresh": Case((FRESH,)),
+    "careful": Case((FRESH,), gate="careful"),
+    "second": Case((FRESH, HERE / "replies-second.jsonl")),
+    "model": Case((FRESH,), reviews=HERE / "replies-review.jsonl"),
+    "hidden": Case(live=False),
+    "hidden-live": Case(),
+    "e": Case((HERE / "replies-world-e.jsonl",), world=f"{HERE}/worlds/world_e.py:OfficeE"),
+    "f": Case((HERE / "replies-world-f.jsonl",), world=f"{HERE}/worlds/world_f.py:OfficeF"),
+}
 
 
 def python(*words: object, given: str = "") -> str:
@@ -31,8 +56,11 @@ def reviser(root: Path, *words: object) -> str:
     return python("-m", "reviser", "-C", root, *words)
 
 
-def prepare(folder: Path, root: Path) -> None:
-    python(folder / "production.py", "make", root)
+def prepare(script: Path, root: Path, case: Case) -> None:
+    python(script, "make", root, "--world", case.world)
+    config = root / "reviser.toml"
+    text = config.read_text() + f'\n[scoring]\ngate = "{case.gate}"\n'
+    config.write_text(text.replace("live = false", 'live = "reads"') if case.live else text)
     reviser(root, "ingest", root / "traces.jsonl")
     reviser(root, "variants")
 
@@ -61,42 +89,36 @@ def answer_all(script: Path, root: Path) -> None:
         reviser(root, "review", "--answers", root / "answers.jsonl")
 
 
-def measure(folder: Path, root: Path, case: str) -> dict[str, object]:
-    """`root` is a prepared project, which this uses up."""
-    script, config = folder / "production.py", root / "reviser.toml"
-    if case not in ("recordings", "hidden"):
-        config.write_text(config.read_text().replace("live = false", 'live = "reads"'))
-    if case.startswith("hidden"):
-        replies = hiding_replies(root)
-    elif case in ("fresh", "second", "model"):
-        replies = HERE / "replies-production.jsonl"
-    else:
-        replies = folder / "replies.jsonl"
-    reviser(root, "revise", "--replies", replies)
-    found: dict[str, object] = {"case": case}
-    if case == "model":
-        truth = python(script, "answer", root, given=reviser(root, "review", "--json"))
-        (root / "answers.log").unlink()
-        reviser(root, "review", "--replies", HERE / "replies-review.jsonl")
-        said = {
-            question: right
-            for path in root.glob("plans/*/variants.jsonl")
-            for line in path.read_text().splitlines()
-            for question, right in json.loads(line).get("label", {}).get("answers", {}).items()
-        }
-        right = {answer["id"]: answer["right"] for answer in map(json.loads, truth.splitlines())}
-        agreed = sum(right[question] == answer for question, answer in said.items())
-        found |= {"questions": len(right), "model_answers": len(said), "agreed": agreed}
-    elif not case.startswith("hidden"):
-        answer_all(script, root)
-    if case == "second":
+def answer_by_model(script: Path, root: Path, replies: Path) -> dict[str, object]:
+    """Also counts how often the model agreed with the truth."""
+    truth = python(script, "answer", root, given=reviser(root, "review", "--json"))
+    (root / "answers.log").unlink()
+    reviser(root, "review", "--replies", replies)
+    said = {
+        question: right
+        for path in root.glob("plans/*/variants.jsonl")
+        for line in path.read_text().splitlines()
+        for question, right in json.loads(line).get("label", {}).get("answers", {}).items()
+    }
+    right = {answer["id"]: answer["right"] for answer in map(json.loads, truth.splitlines())}
+    agreed = sum(right[question] == answer for question, answer in said.items())
+    return {"questions": len(right), "model_answers": len(said), "agreed": agreed}
+
+
+def measure(folder: Path, root: Path, case: Case) -> dict[str, object]:
+    script = folder / "production.py"
+    prepare(script, root, case)
+    found: dict[str, object] = {}
+    for replies in case.rounds or [hiding_replies(root)]:
+        reviser(root, "revise", "--replies", folder / replies)
+        if case.reviews:
+            found |= answer_by_model(script, root, case.reviews)
+        elif case.rounds:
+            answer_all(script, root)
+        rows = reviser(root, "sql", "SELECT decision FROM revisions WHERE latest", "--json")
+        found["decisions"] = Counter(row["decision"] for row in json.loads(rows))
         reviser(root, "promote")
-        reviser(root, "revise", "--replies", HERE / "replies-second.jsonl")
-        answer_all(script, root)
-    rows = json.loads(reviser(root, "sql", "SELECT decision FROM revisions WHERE latest", "--json"))
-    reviser(root, "promote")
-    decisions = Counter(row["decision"] for row in rows)
-    return found | {"decisions": decisions} | json.loads(python(script, "score", root))
+    return found | json.loads(python(script, "score", root))
 
 
 def main() -> None:
@@ -106,12 +128,10 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {min(unknown)}")
-    with tempfile.TemporaryDirectory() as scratch:
-        prepared = Path(scratch, "prepared")
-        prepare(options.folder.resolve(), prepared)
-        for case in options.cases or CASES:
-            root = Path(shutil.copytree(prepared, Path(scratch, case)))
-            print(json.dumps(measure(options.folder.resolve(), root, case)), flush=True)
+    for name in options.cases or CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            found = measure(options.folder.resolve(), Path(scratch, name), CASES[name])
+        print(json.dumps({"case": name} | found), flush=True)
 
 
 if __name__ == "__main__":
