@@ -10,7 +10,9 @@ WITH paths AS (
     SELECT tool, id, path, any_value(parent) AS parent, list(DISTINCT form) AS forms, max(items) AS items, max(among) AS among,
         -- A result that is only text is a message, which may repeat an argument.
         list(DISTINCT CASE path WHEN '$' THEN _cause(text[:200])[:40] ELSE text[:41] END) FILTER (form = 'string') AS texts,
-        list(text[:60] ORDER BY place) FILTER (text IS NOT NULL) AS answer, avg(_magnitude(_last_key(path), text)) AS size,
+        list(CASE WHEN length(text) > 60 THEN length(text) || ' characters: ' || text[:60] ELSE text END
+            ORDER BY place) FILTER (text IS NOT NULL) AS answer,
+        avg(_magnitude(_last_key(path), text)) AS size,
         list({'number': TRY_CAST(text AS DOUBLE), 'text': text} ORDER BY place)
             FILTER (type = 'number' OR starts_with(form, 'Y')) AS series
     FROM query_table(nodes) GROUP BY tool, id, path
@@ -119,28 +121,37 @@ HAVING (same OR count(DISTINCT size) >= 4 AND NOT coalesce(
 QUALIFY row_number() OVER (PARTITION BY tool, path ORDER BY same) = 1;
 
 -- Values that were the same each time that a call was repeated, but for one moment, at which nearly
--- all of them changed. This finds what has no mark of its own, such as another time zone.
+-- all of them changed: of all calls, or of those that asked alike. This finds what has no mark of
+-- its own, such as another time zone, or a filter that now applies unless another is given.
 CREATE OR REPLACE MACRO _answer_changes(traits) AS TABLE
 WITH repeats AS MATERIALIZED (
-    SELECT tool, path, args, moment, weight, marks, lag(marks) OVER calls AS former, lag(moment) OVER calls AS until,
-        marks <> former AS differs
-    FROM query_table(traits) WHERE kind = 'answer'
-    WINDOW calls AS (PARTITION BY tool, path, args ORDER BY moment, id) QUALIFY until IS NOT NULL
+    SELECT *, unnest([0, hash(ask)]) AS peers FROM (
+        SELECT tool, path, ask, args, moment, weight, marks, lag(marks) OVER calls AS former,
+            lag(moment) OVER calls AS until, marks <> former AS differs
+        FROM query_table(traits) WHERE kind = 'answer'
+        WINDOW calls AS (PARTITION BY tool, path, args ORDER BY moment, id) QUALIFY until IS NOT NULL)
 ), cuts AS (
-    SELECT tool, path, moment AS since, any_value(changes) AS changes FROM (
+    SELECT tool, path, peers, moment AS since, any_value(changes) AS changes FROM (
         FROM (SELECT *, count(*) FILTER (differs) OVER field AS changes, count(*) OVER field AS pairs
-            FROM repeats WINDOW field AS (PARTITION BY tool, path))
+            FROM repeats WINDOW field AS (PARTITION BY tool, path, peers))
         WHERE differs AND changes >= 6 AND pairs - changes >= 4
-        QUALIFY row_number() OVER (PARTITION BY tool, path ORDER BY moment) <= 1 + changes // 10)
+        QUALIFY row_number() OVER (PARTITION BY tool, path, peers ORDER BY moment) <= 1 + changes // 10)
     GROUP BY ALL
+), changed AS MATERIALIZED (
+    SELECT tool, path, since, sum(weight) AS calls, bool_or(len(marks) <> len(former)) AS recounted,
+        arg_min(list_filter(list_zip(marks, former), lambda pair: pair[1] <> pair[2])[1], (moment, args)) AS unlike,
+        list_min(list_reduce(
+            list(list_filter(former, lambda mark: NOT list_contains(marks, mark))) FILTER (differs),
+            lambda common, more: list_intersect(common, more))) AS lost
+    FROM cuts JOIN repeats USING (tool, path, peers) WHERE until < since AND moment >= since
+    GROUP BY tool, path, peers, since, changes
+    HAVING count(*) FILTER (differs) >= greatest(0.9 * changes, 0.8 * count(*))
+    QUALIFY row_number() OVER (PARTITION BY tool, path ORDER BY since, peers) = 1
 )
-SELECT tool, path, 'answer' AS kind, 'new' AS change, since, sum(weight) AS calls,
-    arg_min(list_filter(list_zip(marks, former), lambda pair: pair[1] <> pair[2])[1], (moment, args)) AS unlike,
-    [unlike[1], unlike[2]] AS instance
-FROM cuts JOIN repeats USING (tool, path) WHERE until < since AND moment >= since
-GROUP BY tool, path, since, changes
-HAVING count(*) FILTER (differs) >= greatest(0.9 * changes, 0.8 * count(*)) AND unlike IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY tool, path ORDER BY since) = 1;
+-- Where items came or went, the others have only moved, so all that is said is a value that each call lost.
+SELECT tool, path, 'answer' AS kind, 'new' AS change, since, calls,
+    CASE WHEN recounted THEN [NULL, lost] ELSE [unlike[1], unlike[2]] END AS instance
+FROM changed WHERE instance[2] IS NOT NULL;
 
 -- `breaking` says that results from before the change are not such as the tool gives today.
 CREATE OR REPLACE VIEW _changes WITH (defer_binding) AS
@@ -169,7 +180,7 @@ dated AS (
         WHEN 'order' THEN change = 'gone' ELSE true END
 )
 FROM named UNION ALL BY NAME
-SELECT * EXCLUDE (unlike) REPLACE (min(since) OVER (PARTITION BY tool) AS since), true AS breaking
+SELECT * REPLACE (min(since) OVER (PARTITION BY tool) AS since), true AS breaking
 FROM _answer_changes(traits) ANTI JOIN (FROM named WHERE breaking) USING (tool);
 
 -- The values that tools return today: results from before a breaking change are left out whole.

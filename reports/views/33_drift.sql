@@ -86,8 +86,10 @@ SELECT tool, path, kind, since, until, breaking, calls,
         WHEN bound = 0 THEN ' is now always empty' ELSE ' now has at most ' || bound END
         || CASE bound WHEN 0 THEN '' WHEN 1 THEN ' item' ELSE ' items' END
     WHEN 'order' THEN 'the list is ' || coalesce('now in ' || new[1], 'no longer in ' || old[1]) || ' order of ' || field
-    WHEN 'answer' THEN format('the same calls now give other values for {}, such as {} where it was {}',
-        field, _clip(to_json(instance[1]), 50), _clip(to_json(instance[2]), 50))
+    WHEN 'answer' THEN CASE WHEN instance[1] IS NULL
+        THEN format('the same calls no longer give items where {} is {}', field, _clip(to_json(instance[2]), 50))
+        ELSE format('the same calls now give other values for {}, such as {} where it was {}',
+            field, _clip(to_json(instance[1]), 50), _clip(to_json(instance[2]), 50)) END
     WHEN 'unit' THEN format('{} is typically {}, and was {}: its unit may have changed',
         field, _amount(level + rise), _amount(level))
     ELSE coalesce(

@@ -142,6 +142,14 @@ STEADY = {
 }
 
 
+def tickets(n, **args):
+    """From the change on, closed tickets are left out unless they are asked for."""
+    states = ["closed", "new", "open", "held", "new"][: 2 + n % 11 % 4] * 7
+    found = [{"id": 100 * (n % 11) + k, "state": state} for k, state in enumerate(states)]
+    hidden = n >= CHANGE and "closed" not in args
+    return call("tickets", [t for t in found if not hidden or t["state"] != "closed"], **args)
+
+
 def every_call(n):
     made = [call(tool, either(n, old, new)(n), id=n) for tool, (old, new, _) in BREAKING.items()]
     made += [one for make, _ in MILD.values() for one in make(n)]
@@ -151,6 +159,9 @@ def every_call(n):
     made.append(call("zoned", {"starts": starts, "request": n}, item=f"e-{n % 11}"))
     days = {f"2026-{day:03}": day % 7 for day in range(40 + n % 11 - (n >= CHANGE))}
     made.append(call("half open", days, until=f"e-{n % 11}"))
+    text = "Dear all, " * (30 + n % 11)
+    made.append(call("preview", {"body": text[: either(n, None, 200)]}, item=f"e-{n % 11}"))
+    made += [tickets(n, owner=f"u-{n % 11}"), tickets(n, owner=f"u-{n % 11}", closed=True)]
     # Most lists are short, so that the few long ones might be missing by chance.
     length = either(n, 5 if n % 5 == 2 else 1, 3 if n % 3 == 0 else 1)
     made.append(call("seldom long", [1] * length, id=n))
@@ -209,6 +220,20 @@ def test_and_so_does_a_long_map_that_has_lost_its_last_key(drifts):
     (drift,) = [drift for drift in drifts if drift.tool == "half open"]
     assert drift.since == WHEN
     assert drift.message.endswith('such as "39 items" where it was "40 items"')
+
+
+def test_and_a_long_text_that_is_now_cut(drifts):
+    (drift,) = [drift for drift in drifts if drift.tool == "preview"]
+    assert drift.since == WHEN
+    assert 'such as "200 characters: Dear all' in drift.message
+    assert 'where it was "300 characters: Dear all' in drift.message
+
+
+def test_a_new_default_filter_shows_though_other_calls_are_spared(drifts, facts):
+    assert [drift.since for drift in drifts if drift.tool == "tickets"] == [WHEN]
+    said = [fact["message"] for fact in facts if fact["tool"] == "tickets"]
+    assert 'since 2026-03-04: the same calls no longer give items where `state` is "closed"' in said
+    assert not any("`id`" in message for message in said)
 
 
 def test_a_smaller_page_shows_though_few_lists_fill_it(drifts):
