@@ -176,6 +176,11 @@ CREATE OR REPLACE VIEW _suspect_runs WITH (defer_binding) AS
 SELECT run_id, arg_min(reason, list_position(['shifted', 'page_limit', 'tool_changed'], reason)) AS reason FROM (
     SELECT run_id, kind AS reason FROM _doubted_runs WHERE run_id IS NOT NULL
     UNION ALL
+    -- These could be from either side of a change.
+    SELECT run_id, 'tool_changed' FROM _plan_drifts JOIN _breaking_drifts USING (tool, since)
+    JOIN _timed_runs USING (plan) SEMI JOIN (SELECT run_id, tool FROM _calls) USING (run_id, tool)
+    WHERE relies AND moment > until AND moment < since AND status = 'completed' AND NOT labelled
+    UNION ALL
     SELECT run_id, 'page_limit' FROM _page_hits JOIN _all_runs r USING (run_id) WHERE r.status = 'completed' AND NOT r.labelled)
 GROUP BY run_id;
 

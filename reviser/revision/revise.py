@@ -236,5 +236,5 @@ def _with_advice(revision: Revision, report: Report) -> Revision:
     unmet = [f.tool for f in report.findings if f.kind == "tool_changed" and f.tool and not f.runs]
     if not (unmet and revision.detail.startswith(FIXES_NONE)):
         return revision
-    advice = f"no seen run has called {some(unmet)} since it changed, so add a variant that does"
+    advice = f"no seen run is known to have met the change in {some(unmet)}: add one that does"
     return replace(revision, detail=f"{revision.detail}; {advice}")

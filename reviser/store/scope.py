@@ -16,7 +16,7 @@ from reviser.store.views import COMPOSED
 _POOLED = (
     *("_samples", "_nodes", "_changes", "_current_nodes", "_page_limits"),
     *("_failed_calls", "_tool_errors", "_result_drift", "_drift", "_same_calls"),
-    *("_timed_runs", "_plan_drifts", "_shifts", "_doubted_runs"),
+    *("_breaking_drifts", "_timed_runs", "_plan_drifts", "_shifts", "_doubted_runs"),
 )
 _BY_PLAN = ("_evidence", "_outlines", "_branches")
 _NARROWED = (

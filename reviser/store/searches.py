@@ -48,6 +48,10 @@ SEARCHES = {
         "SELECT tool FROM _result_drift UNION ALL SELECT tool FROM _tool_errors WHERE calls >= 3",
         f"{_DRIFT}, cause VARCHAR",
     ),
+    "_breaking_drifts": Search(
+        "FROM _drift WHERE breaking",
+        "tool VARCHAR, since TIMESTAMP, until TIMESTAMP, message VARCHAR",
+    ),
     "_same_calls": Search(
         "FROM _drift WHERE breaking",
         "tool VARCHAR, since TIMESTAMP, args JSON, before JSON, result JSON",

@@ -204,6 +204,9 @@ def test_runs_that_could_be_from_either_side_lie_between_until_and_since(folder)
     load(folder, traces("p", 70, make))
     (drift,) = breaking_drifts(Store(folder.root))
     assert (drift.until, drift.since) == (datetime(2026, 3, 3, 0, 3), WHEN)
+    with Store(folder.root).read() as con:
+        suspects = con.execute("SELECT run_id FROM _suspect_runs").fetchall()
+    assert set(suspects) == {(f"p-seen-{n}",) for n in range(24, 70)}
 
 
 def test_a_small_factor_shows_where_the_same_call_is_repeated(drifts):

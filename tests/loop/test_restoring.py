@@ -119,7 +119,7 @@ def test_a_rejection_says_when_no_run_has_reached_the_changed_tool(decide, folde
     load(folder, [{"plan": "q", "input": "usual", "calls": [], "started_at": "2026-01-01T00:00Z"}])
     replies = folder.replies(q=rare.replace('["total"]', '["cents"] / 100'))
     (detail,) = Reviser(folder.root).revise(["q"], replies=replies)["detail"]
-    assert "no seen run has called get_order since it changed" in detail
+    assert "no seen run is known to have met the change in get_order" in detail
     expect = {"input": "rare", "split": "seen", "expect": {"output": 50}}
     folder.plan("q", rare, [expect])
     folder.write("order1.txt", "50")
