@@ -16,7 +16,7 @@ _CONCERNS: dict[Concern, str] = {
     "blind_write": "writes after a failed read",
     "hidden_error": "hides an error, or does nothing where it crashed",
     "assumption": "goes on where the old version stopped itself",
-    "new_stop": "stops where the old version carried on",
+    "new_stop": "stops where the old version did not",
     "inexact": "writes what the engine's trace does not show",
     "writes": "writes differently",
     "partial": "is cut short after a write",
