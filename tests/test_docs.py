@@ -23,6 +23,12 @@ def test_the_command_reference_is_current():
     assert text_of(ROOT / "docs/cli.md") == written, "run: python docs/cli.py"
 
 
+def test_help_fills_the_lines_of_a_narrow_terminal(folder):
+    folder.env["COLUMNS"] = "80"
+    paragraph = re.search(r"(?s)Reads reviser's.*?is then 3", folder.cli("ingest", "-h").stdout)[0]
+    assert all(len(line.strip()) > 60 for line in paragraph.splitlines()[:-1])
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text_of(page)):

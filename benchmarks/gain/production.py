@@ -13,7 +13,7 @@ import sys
 import tempfile
 import textwrap
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -31,6 +31,8 @@ class Case:
 
 
 EARLIER, FRESH = Path("replies.jsonl"), HERE / "replies-production.jsonl"
+E = Case((HERE / "replies-world-e.jsonl",), world=f"{HERE}/worlds/world_e.py:OfficeE")
+F = Case((HERE / "replies-world-f.jsonl",), world=f"{HERE}/worlds/world_f.py:OfficeF")
 CASES = {
     "recordings": Case((EARLIER,), live=False),
     "live": Case((EARLIER,)),
@@ -40,8 +42,10 @@ CASES = {
     "model": Case((FRESH,), reviews=HERE / "replies-review.jsonl"),
     "hidden": Case(live=False),
     "hidden-live": Case(),
-    "e": Case((HERE / "replies-world-e.jsonl",), world=f"{HERE}/worlds/world_e.py:OfficeE"),
-    "f": Case((HERE / "replies-world-f.jsonl",), world=f"{HERE}/worlds/world_f.py:OfficeF"),
+    "e": E,
+    "e-careful": replace(E, gate="careful"),
+    "f": F,
+    "f-careful": replace(F, gate="careful"),
 }
 
 

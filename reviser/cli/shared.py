@@ -1,5 +1,6 @@
 """The application, and the options that commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +23,9 @@ class _Overview(TyperGroup):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.rich_markup_mode = None
+        # Typer would keep a docstring's line breaks, and add its own in a narrower terminal.
+        for command in self.commands.values():
+            command.help = re.sub(r"(?<=\S)\n(?=\S)", " ", command.help or "")
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         listed = [self.commands[name] for name in self.list_commands(ctx)]
