@@ -268,7 +268,7 @@ def _without_outdated(pair: Pair) -> Pair:
     """A recording from before a tool changed cannot speak against a plan for today's tool."""
     before, after = pair.before, pair.after
     outdated = before.outdated or after.outdated
-    alike = (before.status, before.behaviour) == (after.status, after.behaviour)
+    alike = before.conduct == after.conduct
     return replace(pair, set_aside=outdated) if outdated and not alike else pair
 
 

@@ -42,6 +42,11 @@ class Verdict:
         """It passed or, with nothing to judge it by, at least completed."""
         return self.outcome in ("pass", "unknown")
 
+    @property
+    def conduct(self) -> tuple[Status, str | None]:
+        """Equal for two runs that ended, wrote and returned alike."""
+        return self.status, self.behaviour
+
 
 def majority(repeats: Sequence[Verdict]) -> Verdict:
     """The run that stands for a variant's repeats: one of the commonest measurable outcome.
@@ -73,7 +78,7 @@ class Pair:
     @property
     def question_id(self) -> str:
         """It stays the same for as long as both runs behave the same, in any clone."""
-        sides = [(side.status, side.behaviour) for side in (self.before, self.after)]
+        sides = [self.before.conduct, self.after.conduct]
         return "q" + digest(self.plan, self.variant, sides)[:8]
 
     @property

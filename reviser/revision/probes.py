@@ -13,7 +13,7 @@ from reviser.execution.session import Fault
 from reviser.execution.workspace import Workspace
 from reviser.judging.changes import Contrast
 from reviser.records import Plan
-from reviser.records.pairs import Pair, Verdict
+from reviser.records.pairs import Pair
 from reviser.store import evidence
 
 
@@ -73,14 +73,10 @@ def restored_runs(
     counts: Counter[str] = Counter()
     doubted = set()
     for (then, job, _), old, new in zip(cases, olds, news, strict=True):
-        if old.outcome == "unmeasurable" or _alike(old, new):
+        if old.outcome == "unmeasurable" or old.conduct == new.conduct:
             continue
         counts[job.plan] += 1
         contrast = Contrast.of(Pair(job.plan, job.variant.id, "seen", then, new))
-        if not (_alike(then, new) and contrast) or contrast.swallowed:
+        if new.conduct != then.conduct or not contrast or contrast.swallowed:
             doubted.add(job.plan)
     return Counter({plan: count for plan, count in counts.items() if plan not in doubted})
-
-
-def _alike(one: Verdict, other: Verdict) -> bool:
-    return (one.status, one.behaviour) == (other.status, other.behaviour)
