@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from reviser.errors import InputError, Problem
-from reviser.execution.tools.inference import stored_seen
+from reviser.execution.tools.inference import stored_plans, stored_seen
 from reviser.execution.tools.signatures import describe_tool
 from reviser.project.settings.execution import split_target
 from reviser.records import Json, dumps
-from reviser.support.programs import unwatched
 from reviser.support.usercode import awaited, blame, load_module
 
 
@@ -64,9 +63,7 @@ class PythonTools:
         except Exception:
             if not self._factory:
                 raise
-            with unwatched():
-                plans = sorted(path.parent.name for path in root.glob("plans/*/variants.jsonl"))
-            for plan in plans:
+            for plan in stored_plans(root):
                 for variant in stored_seen(root, plan):
                     if variant.state is not None:
                         return self.world(variant.state)
