@@ -8,6 +8,7 @@ answers, and gives the true score. It is not changed. docs/gain.md has the metho
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -60,11 +61,8 @@ def reviser(root: Path, *words: object) -> str:
     return python("-m", "reviser", "-C", root, *words)
 
 
-def prepare(script: Path, root: Path, case: Case) -> None:
-    python(script, "make", root, "--world", case.world)
-    config = root / "reviser.toml"
-    text = config.read_text() + f'\n[scoring]\ngate = "{case.gate}"\n'
-    config.write_text(text.replace("live = false", 'live = "reads"') if case.live else text)
+def prepare(folder: Path, root: Path, world: str) -> None:
+    python(folder / "production.py", "make", root, "--world", world)
     reviser(root, "ingest", root / "traces.jsonl")
     reviser(root, "variants")
 
@@ -110,8 +108,10 @@ def answer_by_model(script: Path, root: Path, replies: Path) -> dict[str, object
 
 
 def measure(folder: Path, root: Path, case: Case) -> dict[str, object]:
-    script = folder / "production.py"
-    prepare(script, root, case)
+    """`root` is a prepared project, which this uses up."""
+    script, config = folder / "production.py", root / "reviser.toml"
+    text = config.read_text() + f'\n[scoring]\ngate = "{case.gate}"\n'
+    config.write_text(text.replace("live = false", 'live = "reads"') if case.live else text)
     found: dict[str, object] = {}
     for replies in case.rounds or [hiding_replies(root)]:
         reviser(root, "revise", "--replies", folder / replies)
@@ -132,10 +132,15 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
         parser.error(f"there is no case {min(unknown)}")
-    for name in options.cases or CASES:
-        with tempfile.TemporaryDirectory() as scratch:
-            found = measure(options.folder.resolve(), Path(scratch, name), CASES[name])
-        print(json.dumps({"case": name} | found), flush=True)
+    folder = options.folder.resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.cases or CASES:
+            case = CASES[name]
+            prepared = Path(scratch, case.world.rpartition(":")[2])
+            if not prepared.exists():
+                prepare(folder, prepared, case.world)
+            root = Path(shutil.copytree(prepared, Path(scratch, name)))
+            print(json.dumps({"case": name} | measure(folder, root, case)), flush=True)
 
 
 if __name__ == "__main__":
